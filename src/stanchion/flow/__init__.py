@@ -1,0 +1,1 @@
+"""Typed flow definitions, and how a document becomes one."""
