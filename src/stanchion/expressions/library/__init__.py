@@ -1,0 +1,6 @@
+"""The filters, functions and tests. Each module registers its own."""
+
+from stanchion.expressions.library import collections, dates, encodings, functions, numbers, patterns, text
+from stanchion.expressions.library.registry import LIBRARY
+
+__all__ = ["LIBRARY", "collections", "dates", "encodings", "functions", "numbers", "patterns", "text"]
