@@ -1,0 +1,1 @@
+"""Shell and Python scripts, on the host or in a container."""
