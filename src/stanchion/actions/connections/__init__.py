@@ -1,0 +1,1 @@
+"""Named connections: credentials that are stored once, encrypted, and that flows refer to by name."""

@@ -1,0 +1,1 @@
+"""The Sql action, for PostgreSQL and SQLite."""
