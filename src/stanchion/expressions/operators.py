@@ -75,7 +75,7 @@ def in_range(result: Any) -> Any:
 def equal(run: Run, left: Any, right: Any) -> bool:
     if isinstance(left, (str, int, float)) or left is None:
         return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
-    run.spend_size(len(left))
+    run.spend_visits(len(left))
     if isinstance(left, LISTS):
         return (
             isinstance(right, LISTS)
@@ -104,7 +104,10 @@ def contains(run: Run, container: Any, wanted: Any) -> bool:
 
 def _has(run: Run, collection: Any, item: Any) -> bool:
     if isinstance(collection, LISTS):
-        run.spend_size(len(collection))
+        if isinstance(item, str) or (is_number(item) and item not in (0, 1)):  # where Python's `==` agrees
+            run.spend_work(len(collection))
+            return item in collection
+        run.spend_visits(len(collection))
         return any(equal(run, item, candidate) for candidate in collection)
     return not is_collection(item) and to_text(item) in collection
 

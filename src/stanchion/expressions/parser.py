@@ -30,11 +30,11 @@ _WORDS = {"true": True, "false": False, "null": None, "none": None}
 CONSTANTS = _WORDS | {word.upper(): value for word, value in _WORDS.items()}
 
 _STRING_TEXT = {
-    "'": re.compile(r"(?:[^'\\]+|\\.)*+", re.DOTALL),
-    '"': re.compile(r'(?:[^"\\#]+|\\.|#(?!\{))*+', re.DOTALL),
+    "'": re.compile(r"[^'\\]*(?:\\.[^'\\]*)*", re.DOTALL),
+    '"': re.compile(r'[^"\\#]*(?:(?:\\.|#(?!\{))[^"\\#]*)*', re.DOTALL),
 }
 _QUOTED_KEY = re.compile(r"""\[\s*(?:'([^'\\]*)'|"([^"\\#]*)"|([0-9]+))\s*\]""")
-_HYPHENATED = re.compile(r"[\w-]+")
+_HYPHENATED = re.compile(r"\w+(?:-+\w+)*")
 _ASSIGNED = re.compile(r"\s*=(?!=)")
 
 

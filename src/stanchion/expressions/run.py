@@ -34,6 +34,7 @@ class Run:
     depth = 0
     origin = 0
     passes = 0
+    printed = 0  # the origin of the output
     size = 0
     work = 0
     # Inside a recursive `render()`: how to render a printed value that is itself a template.
@@ -64,6 +65,7 @@ class Run:
         """Conceals the texts in a value, except in literals, whose items were judged one by one."""
         self.conceal(value)
         if is_collection(value) and not isinstance(value, (ListLiteral, MapLiteral)):
+            self.spend_visits(len(value))
             for item in value if isinstance(value, LISTS) else value.values():
                 self.conceal_within(item)
 
@@ -76,6 +78,7 @@ class Run:
     def print(self, value: Any) -> None:
         text = value if type(value) is str else to_text(value, self.limit)
         self.write(text)
+        self.printed |= self.origin
         if self.origin & CONCEALED:
             self.conceal(text)
         if self.escaping and self.origin & ESCAPED:
@@ -89,17 +92,14 @@ class Run:
             raise OverBudget(f"macros, blocks and render() are nested more than {MAX_DEPTH} deep")
         self.spend_passes(1)
         outer = self.output, self.size, self.variables, self.escaping
-        before = self.origin
+        before, printed, self.printed = self.origin, self.printed, 0
         pieces: list[Piece] = []
         self.output, self.size, self.variables, self.escaping = pieces, 0, variables, True
         self.depth += 1
         body(self)
         self.depth -= 1
         self.output, self.size, self.variables, self.escaping = outer
-        self.origin = before
-        for piece in pieces:
-            if isinstance(piece, Printed):
-                self.origin |= piece.origin
+        self.origin, self.printed = before | self.printed, printed
         text = "".join(map(text_of, pieces))
         self.spend_size(max(len(text), len(pieces)))
         return Rendered.of(text, pieces)
@@ -120,9 +120,16 @@ class Run:
 
     def spend_size(self, size: int) -> None:
         self.check_size(size)
-        self.work += size
+        self.spend_work(size)
+
+    def spend_visits(self, count: int) -> None:
+        """Looking at an item takes far longer than copying a character."""
+        self.spend_work(count * _WORK_FACTOR)
+
+    def spend_work(self, amount: int) -> None:
+        self.work += amount
         if self.work > self.limit * _WORK_FACTOR:
             raise OverBudget(
-                f"the values built on the way add up to more than {self.limit * _WORK_FACTOR:,} "
+                f"the values built and compared add up to more than {self.limit * _WORK_FACTOR:,} "
                 f"characters ({_WORK_FACTOR} times STANCHION_MAX_RENDER_SIZE)"
             )

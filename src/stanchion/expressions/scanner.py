@@ -70,7 +70,10 @@ class Scanner:
 
     def unexpected(self, wanted: str) -> NoReturn:
         found = f"'{excerpt(self.token)}'" if self.token else "the end of the template"
-        self.fail(f"expected {wanted}, but found {found}{_HINTS.get(self.token, '')}")
+        hint = _HINTS.get(self.token, "")
+        if self.kind == "name" and re.search(r"\.\w+-[\w-]*$", self.source[: self.start][-100:]):
+            hint = " (an id with a hyphen needs brackets, as in outputs['my-task'])"
+        self.fail(f"expected {wanted}, but found {found}{hint}")
 
     def fail(self, cause: str, position: int | None = None) -> NoReturn:
         at = self.start if position is None else position

@@ -13,6 +13,7 @@ from stanchion.expressions.statements import Macro, located
 OPENER = re.compile(r"\{\{(?:-(?=\s))?|\{[%#]-?")
 _NEEDS_FILES = ("include", "import", "from", "extends", "embed")
 _CLOSERS = ("elseif", "else", "endif", "endfor", "endfilter", "endmacro", "endblock", "endautoescape")
+_NOT_AUTOESCAPED = r"""(?:\|\s*raw|^\{\{-?\s*(?:'[^']*'|"[^"#]*"))\s*$"""  # raw, or one literal
 _NOTHING = statements.sequence([])
 
 
@@ -93,7 +94,7 @@ class TemplateParser(ExpressionParser):
 
     def _print(self) -> Statement:
         value = self.expression()
-        if self.autoescape and not re.search(r"\|\s*raw\s*$", self.source[self.tag_start : self.start]):
+        if self.autoescape and not re.search(_NOT_AUTOESCAPED, self.source[self.tag_start : self.start]):
             from stanchion.expressions.library.encodings import autoescaped
 
             value = autoescaped(value, self.autoescape)

@@ -1,12 +1,12 @@
 """What escapers have in common."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from stanchion.errors import Failure
 from stanchion.expressions.errors import ExpressionError
-from stanchion.expressions.origins import CONCEALED, Joined, Piece, Printed, taken_apart, text_of
+from stanchion.expressions.origins import CONCEALED, Joined, Piece, Printed, form_of, taken_apart, text_of
 
 # Joins the pieces of a rendering into its text. The second argument is told of each new spelling of a secret.
 Escaper = Callable[[Sequence[Piece], Callable[[str], None]], str]
@@ -42,9 +42,18 @@ def form_encoded(text: str) -> str:
 def _merged(pieces: Iterable[Piece]) -> list[Piece]:
     """With each run of the author's text as one piece."""
     merged: list[Piece] = []
-    for is_text, run in groupby(pieces, lambda piece: isinstance(piece, str)):
+    for is_text, group in groupby(pieces, lambda piece: isinstance(piece, str)):
+        run = list(group)
         merged += ["".join(map(text_of, run))] if is_text else run
     return merged
+
+
+def _with_encodings_exposed(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """In `'q=' ~ (x | urlencode)` the author does the encoding, so the whole must not be encoded again."""
+    for piece in pieces:
+        inner = list(taken_apart([piece]))
+        has_encoding = any(isinstance(part, Printed) and form_of(part.value) for part in inner)
+        yield from inner if has_encoding else [piece]
 
 
 class Writer:
@@ -68,7 +77,7 @@ class Writer:
     @classmethod
     def write(cls, pieces: Sequence[Piece], conceal: Callable[[str], None]) -> str:
         writer = cls()
-        parts = _merged(pieces)
+        parts = _merged(_with_encodings_exposed(pieces))
         alone = writer.stands_alone(parts)
         if alone and writer._is_structured(alone):
             at = parts.index(alone)

@@ -48,7 +48,7 @@ def shell_places(text: str) -> Places:
             continue
         elif token in ("'", "$'"):
             yield position, NESTED if backticks or token == "$'" or inner == "${" else "'"
-            position = _end_of(r"[^']*'" if token == "'" else r"(?:[^'\\]|\\.)*+'", text, position)
+            position = _end_of(r"[^']*'" if token == "'" else r"(?:[^'\\]|\\.)*'", text, position)
         elif token == "#" and inner != "${" and text[match.start() - 1 : match.start()] in " \t\n;&|(":
             yield position, COMMENT
             position = _end_of(r"[^\n]*", text, position)
@@ -72,7 +72,7 @@ def _here_document(text: str, position: int, word: str) -> Generator[tuple[int, 
             yield position, DELIMITER
             return end
         yield position, CODE
-        for quoted in re.compile(r"""\\.|"(?:[^"\\$`]|\\.)*+"|'[^'$`]*'""").finditer(text, position, end):
+        for quoted in re.compile(r"""\\.|"(?:[^"\\$`]|\\.)*"|'[^'$`]*'""").finditer(text, position, end):
             if quoted[0][0] != "\\":
                 yield quoted.start() + 1, NESTED
                 yield quoted.end(), CODE
@@ -87,7 +87,7 @@ def python_places(text: str) -> Places:
         if quote := match["quote"]:
             prefix = (match["prefix"] or "").lower()
             yield match.end(), NESTED if prefix.strip("bu") else quote[0]
-            position = _end_of(rf"(?:\\.|(?!{quote}).)*+{quote}", text, match.end())
+            position = _end_of(rf"(?:\\.|[^\\])*?{quote}", text, match.end())
             if "f" in prefix or "t" in prefix:
                 yield from _replacement_fields(text, match.end(), position)
         else:
@@ -106,7 +106,7 @@ def _replacement_fields(text: str, start: int, end: int) -> Places:
 
 def sql_places(text: str) -> Places:
     tokens = re.compile(r"""--|/\*|(?<![\w$])[eE]'|['"`]|(?<![\w$])\$(?:[^\W\d]\w*)?\$""")
-    ends = {"--": r"[^\r\n]*.", "/*": r".*?\*/", "e'": r"(?:[^'\\]|\\.|'')*+'"}
+    ends = {"--": r"[^\r\n]*.", "/*": r".*?\*/", "e'": r"(?:[^'\\]|\\.|'')*'"}
     position = 0
     # A dollar-quoted string is usually a function's code, and is read as such up to its closing tag.
     tag, limit = "", len(text)

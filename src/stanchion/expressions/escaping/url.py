@@ -29,10 +29,10 @@ class _UrlWriter(Writer):
     def escape(self, printed: Printed, following: str) -> str:
         rest = re.split("[/?#]", following, maxsplit=1)[0]
         if self.head is not None and ("/" in self.head or ":" in self.head):
-            return self._in_authority(printed, self.head.rpartition("/")[2], rest)
+            return self._in_authority(printed, self.head.rpartition("/")[2], rest.replace(VALUE, ""))
         text = self._encoded(printed)
         if not self.in_query:
-            self._check_segments(self.segment + text + rest.replace(VALUE, ""))
+            self._check_segments(self.segment + text + rest)
         return text
 
     def _encoded(self, printed: Printed) -> str:

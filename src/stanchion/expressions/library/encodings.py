@@ -8,7 +8,7 @@ from typing import Any
 
 from stanchion.expressions.escaping.base import form_encoded
 from stanchion.expressions.library.registry import as_filter, as_function, as_test, choose
-from stanchion.expressions.origins import Encoded, Rendered
+from stanchion.expressions.origins import Encoded, Printed, Rendered, form_of, text_of
 from stanchion.expressions.run import Expression, Run
 from stanchion.expressions.values import LISTS, describe, from_json, is_json, to_json, to_plain, to_text
 
@@ -38,12 +38,20 @@ def escape(text: str, strategy: str = "html") -> str:
 
 
 def autoescaped(expression: Expression, strategy: str) -> Expression:
+    def escaped(value: Any, text: str) -> Any:
+        return value if form_of(value) == _FORMS.get(strategy, strategy) else escape(text, strategy)
+
     def evaluate(run: Run) -> Any:
         value = expression(run)
-        is_done = isinstance(value, Rendered) or (
-            isinstance(value, Encoded) and value.form in ("markup", strategy)
-        )
-        return value if is_done else escape(to_text(value, run.limit), strategy)
+        if not isinstance(value, Rendered):
+            return escaped(value, to_text(value, run.limit))
+        # The author's own text in a macro's output is markup.
+        pieces = value.pieces.copy()
+        for index, piece in enumerate(pieces):
+            if isinstance(piece, Printed):
+                text = escaped(piece.value, piece.text)
+                pieces[index] = Printed(text, text, piece.origin)
+        return Rendered.of("".join(map(text_of, pieces)), pieces)
 
     return evaluate
 
@@ -134,7 +142,7 @@ def _from_yaml(run: Run, yaml: str) -> Any:
         loaded = load(str(yaml), _yaml_loader())
     except (YAMLError, LookupError, AttributeError) as error:  # a tag on the wrong text raises the last two
         raise ValueError(f"{describe(yaml)} is not YAML: {getattr(error, 'problem', error)}") from None
-    return to_plain(loaded, run.limit)
+    return from_json(to_json(loaded, run.limit))  # refuses what YAML has and JSON lacks
 
 
 @cache
@@ -148,5 +156,5 @@ def _yaml_loader() -> Any:
             super().flatten_mapping(node)
             node.value = list({id(key): (key, value) for key, value in node.value}.values())
 
-    Loader.add_constructor("tag:yaml.org,2002:timestamp", Loader.construct_scalar)
+    Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
     return Loader
