@@ -7,9 +7,9 @@ from urllib.parse import quote_plus, urlsplit
 import msgspec
 from msgspec import Meta
 
+from stanchion.actions.connections.databases import locate, passwords_in
 from stanchion.actions.http.credentials import basic_authorization
 from stanchion.actions.http.messages import TOKEN
-from stanchion.actions.sql.databases import locate, passwords_in
 from stanchion.errors import Failure
 
 Text = Annotated[str, Meta(min_length=1)]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeVar, get_args
 
 import msgspec
@@ -66,19 +66,24 @@ def set_enabled(records: Records, name: str, enabled: bool) -> Summary:
     return _write(records, name, replace(read(records, name), enabled=enabled))
 
 
-def reset(records: Records, name: str) -> None:
+def reset(records: Records, name: str) -> Summary:
     """Enables a connection, and forgets its last error and its token."""
-    _write(records, name, Saved(connection=read(records, name).connection))
+    return _write(records, name, Saved(connection=read(records, name).connection))
 
 
 def note_outcome(records: Records, name: str, error: str | None) -> None:
     if records.get(name) is None:  # It was deleted while in use.
         return
     saved = read(records, name)
-    for secret in filter(None, saved.connection.secrets()):
-        error = error and error.replace(secret, "***")
+    error = error and masked(error, saved.connection.secrets())
     if error != saved.last_error:
         _write(records, name, replace(saved, last_error=error))
+
+
+def masked(text: str, secrets: Iterable[str]) -> str:
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text
 
 
 def revision_of(records: Records, name: str) -> str:

@@ -22,24 +22,17 @@ from stanchion.actions.http.messages import (
     is_charset,
 )
 from stanchion.actions.http.options import Logged, Options, Timeouts
+from stanchion.actions.network import NetworkAction
 from stanchion.durations import seconds
 from stanchion.errors import Failure
-from stanchion.flow.attempt import Attempt, Files, FlowCode
+from stanchion.flow.attempt import Attempt, Files
 from stanchion.flow.fields import Duration, Mark, Objection, is_template
-from stanchion.flow.task import Action, Slot
 
 _JSON = "application/json"
 _FORM = "application/x-www-form-urlencoded"
 _MULTIPART = "multipart/form-data"
 _CHARSET = re.compile(r'charset="?([^\s;"]+)', re.IGNORECASE)
 _LOGIN = re.compile(r"\s*https?://([^/?#:]*):?([^/?#]*)@", re.IGNORECASE)
-
-
-class NetworkAction(Action, kw_only=True):
-    """An action that spends its time waiting for another system."""
-
-    def slot(self, code: FlowCode) -> Slot:
-        return "network"
 
 
 class HttpAction(NetworkAction, kw_only=True):
@@ -77,7 +70,7 @@ class HttpAction(NetworkAction, kw_only=True):
     def repeatable(self) -> bool:
         return self.method.upper() in SAFE_METHODS
 
-    def escaper(self, field: str) -> "expressions.Escaper | None":
+    def escaper(self, field: str) -> expressions.Escaper | None:
         if field == "uri":
             return expressions.URL
         media_type = self._content_type().partition(";")[0].strip().lower()

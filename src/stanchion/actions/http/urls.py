@@ -22,7 +22,7 @@ def request_url(text: str, query: Sequence[tuple[str, str]] = ()) -> URL:
         parts.hostname.encode("idna")  # The resolver would raise on an empty or overlong label.
     except ValueError as error:
         raise Failure("INVALID_REQUEST", f"'{text}' is not a valid URL: {error}") from None
-    queries = filter(None, (parts.query, query and urlencode(query, quote_via=quote)))
+    queries = filter(None, (parts.query, urlencode(query, quote_via=quote) if query else ""))
     target = f"{parts.path or '/'}?{'&'.join(queries)}"
     escaped = _NEEDS_ESCAPE.sub(lambda match: quote(match[0], errors="surrogateescape"), target)
     return URL(f"{origin}{escaped}", encoded=True)

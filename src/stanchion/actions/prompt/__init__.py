@@ -1,0 +1,5 @@
+"""The Prompt action."""
+
+from stanchion.actions.prompt.action import Prompt
+
+__all__ = ["Prompt"]
