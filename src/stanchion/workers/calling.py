@@ -7,6 +7,7 @@ from typing import Any
 from stanchion.errors import Failure
 
 _DEEPEST_FRAMES = 8
+_MACHINERY = ("importlib", "stanchion.workers")
 _COROUTINE_FLAG = 0x80
 
 
@@ -46,8 +47,9 @@ def _location(error: BaseException) -> dict[str, Any] | None:
     places = []
     trace = error.__traceback__
     while trace and (trace := trace.tb_next):
-        if not (file := trace.tb_frame.f_code.co_filename).startswith("<frozen"):
-            places.append((file, trace.tb_lineno))
+        frame = trace.tb_frame
+        if not str(frame.f_globals.get("__name__")).startswith(_MACHINERY):
+            places.append((frame.f_code.co_filename, trace.tb_lineno))
     if not places:
         return None
     location: dict[str, Any] = {"file": places[-1][0], "line": places[-1][1]}

@@ -14,7 +14,8 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import CodeType, ModuleType
@@ -36,6 +37,17 @@ def stop_if_importing() -> None:
     """Call it before starting flows: a script that is imported for its functions must not start them."""
     if _importing.get():
         raise _ImportEnded
+
+
+@contextmanager
+def starting_no_flows(reference: str) -> Iterator[None]:
+    token = _importing.set(True)
+    try:
+        yield
+    except _ImportEnded:
+        raise not_found(reference, "importing its module starts a flow") from None
+    finally:
+        _importing.reset(token)
 
 
 def not_found(reference: str, why: str) -> Failure:
@@ -119,18 +131,14 @@ class Folder:
         importlib.invalidate_caches()
         self._holds.clear()
         full_name = self._full_name(name)
-        token = _importing.set(True)
         try:
-            return importlib.import_module(full_name)
-        except _ImportEnded:
-            raise not_found(reference, f"importing '{name}' starts a flow") from None
+            with starting_no_flows(reference):
+                return importlib.import_module(full_name)
         except ModuleNotFoundError as error:
             if not f"{full_name}.".startswith(f"{error.name}."):
                 raise
             places = f"in {self.path} or on the path" if self.path else "on the path"
             raise not_found(reference, f"there is no module '{name}' {places}") from None
-        finally:
-            _importing.reset(token)
 
     def _import(
         self,

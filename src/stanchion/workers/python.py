@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 from stanchion.errors import Failure
@@ -28,7 +29,7 @@ def _pickled(reference: str, function: Callable[..., Any]) -> bytes:
     import cloudpickle
 
     module = sys.modules.get(getattr(function, "__module__", ""))
-    if module and module.__name__ != "__main__" and not _importable(module.__name__.partition(".")[0]):
+    if module and module.__name__ != "__main__" and not _worker_can_import(module):
         cloudpickle.register_pickle_by_value(module)
     try:
         pickled: bytes = cloudpickle.dumps(function)
@@ -41,7 +42,13 @@ def _pickled(reference: str, function: Callable[..., Any]) -> bytes:
     return pickled
 
 
+def _worker_can_import(module: ModuleType) -> bool:
+    # A module that starts its flow while it is being imported would do so again.
+    still_importing = getattr(module.__spec__, "_initializing", False)
+    return not still_importing and _on_the_path(module.__name__.partition(".")[0])
+
+
 @cache
-def _importable(name: str) -> bool:
+def _on_the_path(name: str) -> bool:
     """Whether a fresh process would find it. A module that was loaded straight from its file is not."""
     return any(finder.find_spec(name, None) for finder in sys.meta_path)

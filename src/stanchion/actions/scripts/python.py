@@ -11,6 +11,7 @@ from stanchion.flow.fields import Mark, Range
 
 # Looked up when it is needed, since `beforeCommands` may activate a virtual environment.
 _PYTHON = '"$(command -v python || echo python3)"'
+_CALM_PIP = "--disable-pip-version-check --no-warn-conflicts"
 
 
 class WithPython(Script, kw_only=True):
@@ -40,7 +41,7 @@ class WithPython(Script, kw_only=True):
         if self.package_manager == "UV":
             install = f"uv pip install --python {_PYTHON}"
         else:
-            install = f"PIP_ROOT_USER_ACTION=ignore {_PYTHON} -m pip install --disable-pip-version-check"
+            install = f"PIP_ROOT_USER_ACTION=ignore {_PYTHON} -m pip install {_CALM_PIP}"
         cache = "" if self.dependency_cache_enabled else " --no-cache-dir"
         return f"{install}{cache} --quiet --target {packages} -- {shlex.join(self.dependencies)}"
 

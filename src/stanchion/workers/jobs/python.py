@@ -14,7 +14,7 @@ from stanchion.workers import wire
 from stanchion.workers.calling import as_failure, as_outputs, is_async, split_arguments
 from stanchion.workers.context import TaskContext, current
 from stanchion.workers.data import not_json, to_json
-from stanchion.workers.importing import folder_at, not_found
+from stanchion.workers.importing import folder_at, not_found, starting_no_flows
 from stanchion.workers.jobs import Reply
 from stanchion.workers.jobs.engine import Engine
 from stanchion.workers.jobs.mapper_context import mapper_context
@@ -93,7 +93,10 @@ def _find(reference: str, pickled: bytes | None, path: str | None, execution_id:
         import pickle
 
         try:
-            function: Callable[..., Any] = pickle.loads(pickled)
+            with starting_no_flows(reference):
+                function: Callable[..., Any] = pickle.loads(pickled)
+        except Failure:
+            raise
         except BaseException as error:
             raise not_found(reference, f"a worker process cannot load it: {error!r}") from None
         return function

@@ -2,7 +2,9 @@
 (function (fillExports, leadingArguments, ask, log, finish) {
   "use strict";
   const { parse, stringify } = JSON;
-  const fetched = (question) => parse(ask(question.toWellFormed())) ?? undefined;
+  // Python's side takes neither half a surrogate pair nor what follows a NUL.
+  const passable = (text) => text.toWellFormed().replaceAll("\0", "\ufffd");
+  const fetched = (question) => parse(ask(passable(question))) ?? undefined;
   const define = (target, key, value) =>
     Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
 
@@ -56,7 +58,7 @@
   function shown(value) {
     try {
       const isData = typeof value === "object" && !(value instanceof Error);
-      return (isData ? stringify(value) : String(value)).toWellFormed();
+      return passable(isData ? stringify(value) : String(value));
     } catch {
       return Object.prototype.toString.call(value);
     }
@@ -81,6 +83,7 @@
 
   function succeed(result) {
     try {
+      if (typeof result === "function") throw new TypeError("it is a function");
       finish(true, stringify(result, refuseOpaque) ?? "null");
     } catch (error) {
       finish(false, stringify(["OUTPUT_NOT_JSON", `The result is not JSON data: ${error?.message}`, null, false]));
