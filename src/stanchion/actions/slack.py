@@ -27,6 +27,7 @@ from stanchion.flow.task import Outputs
 # Slack names the fault in the body of these, and the same message would meet the same fault again.
 _NAMED_REFUSALS = (400, 403, 404, 410)
 _FAULT = re.compile(r"[a-z]+(_[a-z]+){1,9}")
+_SHORTEST_TOKEN = 10
 
 
 class SlackOptions(Model, kw_only=True):
@@ -96,6 +97,9 @@ async def check_webhook(webhook: SlackWebhook, caller: Caller) -> None:
 
 
 async def _post(url: str, message: bytes, options: SlackOptions, caller: Caller) -> Response:
+    token = url.strip().rpartition("/")[2]
+    if len(token) >= _SHORTEST_TOKEN:  # An error page may quote the path alone.
+        caller.conceal(token)
     request = Request(
         method="POST",
         url=url,

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from stanchion.actions.connections.databases import Sqlite, locate
@@ -59,7 +60,11 @@ async def reconnect(records: Records, name: str, settings: Settings) -> Summary:
 async def _try(name: str, connection: Connection, checker: "_Checker") -> None:
     if isinstance(connection, Database):
         database = locate(connection.url, connection.username, connection.password)
-        query = "SELECT 1 FROM sqlite_master" if isinstance(database, Sqlite) else "SELECT 1"
+        query = "SELECT 1"
+        if isinstance(database, Sqlite):
+            query = "SELECT 1 FROM sqlite_master"
+            if database.path and not Path(database.path).expanduser().exists():  # Opening would create it.
+                raise Failure("SQL_3D000", f"{database.path} does not exist")
         await execute(database, query, None, Results("NONE", 0, None), transaction=True, folder=None)
     elif isinstance(connection, Smtp):
         async with logged_in(connection, _TIMEOUT) as server:

@@ -8,7 +8,10 @@ import msgspec
 
 from stanchion.errors import Failure
 
-_POSTGRES = re.compile(r"(?:jdbc:)?postgres(?:ql)?://(?P<place>[^?]*)\??(?P<query>.*)", re.DOTALL)
+_POSTGRES = re.compile(
+    r"(?:jdbc:)?postgres(?:ql)?://(?P<login>[^/@]*@)?(?P<place>[^?]*)\??(?P<query>.*)", re.DOTALL
+)
+_HOSTS_AND_NAME = re.compile(r"(?:\[[^\]]*\]|:[0-9]+(?=[,/]|$)|[^:/@\[])*(?:/[^@]*)?")
 # As in SQLAlchemy, sqlite:///a.db is relative and sqlite:////a.db absolute. JDBC's path is as written.
 _SQLITE = re.compile(r"(?:jdbc:sqlite:|sqlite:(?:///|//)?)(?P<path>.*)", re.DOTALL)
 _PASSWORD = re.compile(r"://[^:/]*:(.+)@|[?&](?:ssl)?password=([^&]+)")
@@ -18,12 +21,14 @@ _JDBC_NAMES = {"ApplicationName": "application_name", "connectTimeout": "connect
 class Postgres(msgspec.Struct):
     #: A libpq URI.
     uri: str
+    #: Its hosts and database name, which hold nothing secret.
+    place: str
     username: str | None
     password: str | None
     schema: str | None
 
     def __str__(self) -> str:
-        return "postgresql://" + self.uri.partition("://")[2].rpartition("@")[2].partition("?")[0]
+        return f"postgresql://{self.place}"
 
 
 class Sqlite(msgspec.Struct):
@@ -36,12 +41,17 @@ class Sqlite(msgspec.Struct):
 
 def locate(url: str, username: str | None, password: str | None) -> Postgres | Sqlite:
     if postgres := _POSTGRES.fullmatch(url.strip()):
+        if not _HOSTS_AND_NAME.fullmatch(place := postgres["place"]):
+            problem = "The database URL's port or login is malformed: percent-encode any @ or / in a password"
+            raise Failure("INVALID_REQUEST", problem)
         options = dict(pair.partition("=")[::2] for pair in postgres["query"].split("&") if pair)
         schema = unquote(options.pop("currentSchema", "")) or None
         if (ssl := options.pop("ssl", None)) is not None:
             options.setdefault("sslmode", "disable" if ssl == "false" else "verify-full")
         query = "&".join(f"{_JDBC_NAMES.get(name, name)}={value}" for name, value in options.items())
-        return Postgres(f"postgresql://{postgres['place']}?{query}", username, password, schema)
+        return Postgres(
+            f"postgresql://{postgres['login'] or ''}{place}?{query}", place, username, password, schema
+        )
     if sqlite := _SQLITE.fullmatch(url.strip()):
         if username or password or "?" in sqlite["path"]:
             raise Failure("INVALID_REQUEST", "A SQLite database takes a path, and no login or options")

@@ -74,12 +74,9 @@ class _Session:
 
     def run(self, statements: list[Statement], transaction: bool) -> None:
         writes = not all(statement.is_query for statement in statements)
-        # A query on a misspelt path fails, and leaves no empty database behind.
-        uri = f"{self._path.as_uri()}?mode={'rwc' if writes else 'rw'}" if self._path else ":memory:"
+        path = self._path or ":memory:"
         try:
-            with closing(
-                sqlite3.connect(uri, uri=True, timeout=_LOCK_POLL, isolation_level=None)
-            ) as database:
+            with closing(sqlite3.connect(path, timeout=_LOCK_POLL, isolation_level=None)) as database:
                 database.set_progress_handler(self.stop.is_set, _STEPS_BETWEEN_CHECKS)
                 database.execute("PRAGMA foreign_keys = ON")
                 for statement in statements:
