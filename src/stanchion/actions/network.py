@@ -5,5 +5,5 @@ from stanchion.flow.task import Action, Slot
 
 
 class NetworkAction(Action, kw_only=True):
-    def slot(self, code: FlowCode) -> Slot:
+    def slot(self, code: FlowCode) -> Slot | None:
         return "network"

@@ -13,7 +13,7 @@ from stanchion.flow.attempt import Attempt
 from stanchion.flow.fields import Mark, Model, Objection, Positive, Range
 from stanchion.flow.task import Outputs
 
-Addresses = str | Sequence[str]
+Addresses = Annotated[str | Sequence[str], Mark.TYPED]
 
 
 class Attachment(Model, kw_only=True):

@@ -1,12 +1,10 @@
 """Finds the credentials in headers, so that they can be concealed."""
 
 import base64
-import re
 from collections.abc import Iterable, Iterator
 
-_CREDENTIAL_NAME = re.compile(
-    r"(authorization|token|secret|password|(api|access|auth|subscription|functions)[-_]?key)$", re.IGNORECASE
-)
+_KEYS = (f"{kind}{joint}key" for kind in ("api", "access", "auth", "subscription") for joint in ("", "-"))
+_CREDENTIAL_ENDINGS = ("authorization", "token", "secret", "password", *_KEYS)
 # Concealing `1` or `en` would mask those characters in every log line and output.
 _SHORTEST_CREDENTIAL = 4
 _SHORTEST_COOKIE = 8
@@ -24,7 +22,7 @@ def credentials_in(pairs: Iterable[tuple[str, str]]) -> Iterator[str]:
             yield from _cookie_secrets(value, value.split(";"))
         elif name == "set-cookie":
             yield from _cookie_secrets(value, value.split(";")[:1])
-        elif _CREDENTIAL_NAME.search(name):
+        elif name.replace("_", "-").endswith(_CREDENTIAL_ENDINGS):
             parts = {value.strip(), value.strip().split(" ", 1)[-1]}
             yield from (part for part in parts if len(part) >= _SHORTEST_CREDENTIAL)
 

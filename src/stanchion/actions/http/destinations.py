@@ -3,6 +3,7 @@
 import re
 import socket
 from contextlib import suppress
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
 from stanchion.errors import Failure
@@ -82,6 +83,7 @@ def _plain(host: str) -> str:
     return host.lower().rstrip(".")
 
 
+@lru_cache(maxsize=1024)
 def literal_address(text: str) -> Address | None:
     """Where packets for an address go, however it is spelled. None for a name."""
     address: Address | None = None

@@ -15,10 +15,10 @@ from stanchion.actions.network import NetworkAction
 from stanchion.actions.prompt.completions import Completion, read_completion
 from stanchion.actions.prompt.tools import Tool, Toolbox
 from stanchion.errors import Failure
-from stanchion.flow.attempt import Attempt
+from stanchion.flow.attempt import Attempt, FlowCode
 from stanchion.flow.fields import Mark, Objection, Positive, Range, is_template
 from stanchion.flow.json_schema import schema_problem, violations
-from stanchion.flow.task import Outputs
+from stanchion.flow.task import Outputs, Slot
 
 _FENCED = re.compile(r"\s*```(?:json)?\s*(.*?)```\s*", re.DOTALL)
 _OWN_FIELDS = ("model", "messages", "tools", "stream")
@@ -58,7 +58,12 @@ class Prompt(NetworkAction, kw_only=True):
                 yield f"parameters.{name}", f"'{name}' is set by the task itself"
 
     def flows_called(self) -> Iterator[tuple[str | None, str]]:
-        return ((tool.namespace, tool.flow_id) for tool in self.tools if not is_template(tool.flow_id))
+        named = ((tool.namespace, tool.flow_id) for tool in self.tools)
+        return (flow for flow in named if not any(map(is_template, flow)))
+
+    def slot(self, code: FlowCode) -> Slot | None:
+        # Tools need slots of their own, and would wait for ever if their callers held them all.
+        return None if self.tools else super().slot(code)
 
     def escaper(self, field: str) -> expressions.Escaper:
         return expressions.URL
