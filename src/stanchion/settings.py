@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
 from msgspec import Meta
@@ -22,7 +22,16 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     home: str = ""
     database_url: str = ""
     key: str = ""
-    url: str = "http://localhost:8080"
+    url: str = ""
+
+    token: str = ""
+    allowed_hosts: str = ""
+    smtp_url: str = ""
+    mail_from: str = "stanchion@localhost"
+    retention: Seconds = 0
+    shutdown_grace: Seconds = 30
+    log_format: Literal["text", "json"] = "text"
+    otlp_endpoint: str = ""
 
     http_allow: str = ""
     http_deny: str = ""
@@ -45,6 +54,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     max_flow_nodes: Count = 100_000
     max_loop_items: Count = 1_000_000
     max_output_size: Count = 16 * MIB
+    max_body_size: Count = 10 * MIB
     max_log_size: Count = 10 * MIB
     max_render_size: Count = 16 * MIB
     max_render_passes: Count = 1_000_000
@@ -63,6 +73,11 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
                 except ValueError as error:
                     raise Refusal(f"{variable}={text} is not valid: {error}") from None
         return cls(**{**values, **overrides})
+
+    @property
+    def base_url(self) -> str:
+        """Where people reach the server, for links."""
+        return self.url.rstrip("/") or "http://localhost:8080"
 
     @property
     def data_folder(self) -> Path:

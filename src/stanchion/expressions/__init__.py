@@ -7,7 +7,7 @@ from stanchion.expressions.escaping.markup import HTML_BODY, XML_BODY
 from stanchion.expressions.escaping.scripts import PYTHON_TEXT, SHELL_TEXT, SQL_TEXT
 from stanchion.expressions.escaping.url import URL
 from stanchion.expressions.scope import HOST_FUNCTIONS, Scope
-from stanchion.expressions.template import Template, compile_template
+from stanchion.expressions.template import Template, compile_template, is_true
 from stanchion.expressions.values import to_plain, to_text
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "Template",
     "TemplateSyntaxError",
     "compile_template",
+    "is_true",
     "to_plain",
     "to_text",
 ]

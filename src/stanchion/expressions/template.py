@@ -62,7 +62,11 @@ class Template:
         return located(lambda run: _plain_value(run, expression), self.source)(Run(scope))
 
     def holds(self, scope: Scope) -> bool:
-        return self.render(scope).strip().lower() not in _FALSE
+        return is_true(self.render(scope))
+
+
+def is_true(rendered: str) -> bool:
+    return rendered.strip().lower() not in _FALSE
 
 
 def _plain_value(run: Run, expression: Expression) -> Any:

@@ -14,6 +14,7 @@ class Resource(Protocol):
     async def aclose(self) -> None: ...
 
 
+A = TypeVar("A")
 R = TypeVar("R", bound=Resource)
 
 
@@ -117,3 +118,52 @@ class Attempt(Protocol):
 
     async def call_flow(self, namespace: str, flow_id: str, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Runs a stored flow as a child and gives its outputs, or raises its error as a `Failure`."""
+
+
+class KeyValues(Protocol):
+    """Values that executions share, by namespace."""
+
+    def get(self, namespace: str, key: str) -> Any:
+        """Raises KeyError."""
+
+    def put(self, namespace: str, key: str, value: Any, ttl: float | None, overwrite: bool) -> bool:
+        """False if the key exists and may not be overwritten."""
+
+    def delete(self, namespace: str, key: str) -> bool: ...
+
+    def keys(self, namespace: str) -> list[str]: ...
+
+
+class InstantAttempt(Attempt, Protocol):
+    """The engine's own state, for actions that commit with it."""
+
+    def as_written(self, action: A) -> A:
+        """The action before its templates were rendered."""
+
+    @property
+    def key_values(self) -> KeyValues: ...
+
+    @property
+    def labels(self) -> Mapping[str, str]: ...
+
+    def change_variables(self, values: dict[str, Any], removed: list[str]) -> None: ...
+
+    def set_labels(self, labels: Mapping[str, str]) -> None: ...
+
+    def comment(self, message: str) -> None: ...
+
+    def create_todo(self, text: str, assignee: str | None) -> str:
+        """Gives the to-do's id."""
+
+    def start_child(
+        self,
+        namespace: str,
+        flow_id: str,
+        *,
+        inputs: Mapping[str, Any],
+        revision: int | None,
+        labels: Mapping[str, str],
+        awaited: bool,
+        outputs: dict[str, Any] | None,
+    ) -> str:
+        """Gives the child execution's id."""

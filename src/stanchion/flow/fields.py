@@ -4,7 +4,7 @@ A definition is a `Model` whose annotations say what each key accepts. The loade
 Schema and the reference in the docs are all derived from those annotations.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from enum import Enum, auto
 from typing import Annotated, Any, ClassVar, Literal, dataclass_transform
@@ -18,6 +18,8 @@ class Mark(Enum):
     DURATION = auto()
     #: Taken as written. Every other key of a task may hold templates.
     VERBATIM = auto()
+    #: Its parts may hold templates, but it cannot be one as a whole.
+    FIXED = auto()
     #: A value that is exactly one `{{ }}` keeps its type instead of becoming text.
     TYPED = auto()
     #: Rendered after the task's other keys, through `Action.escaper`.
@@ -50,6 +52,8 @@ Objection = tuple[str, str]
 class Model(msgspec.Struct, kw_only=True, rename="camel", omit_defaults=True):
     """Subclasses pass `kw_only=True` too. Their keys are camelCase in YAML."""
 
+    #: True in the base of a family: models that are told apart by a `type` key, such as tasks.
+    is_family: ClassVar[bool] = False
     #: Other spellings of keys: the other spelling, then ours.
     spellings: ClassVar[Mapping[str, str]] = {}
     #: Keys that Kestra has and that cannot take effect here, each with what to do instead.
@@ -62,3 +66,27 @@ class Model(msgspec.Struct, kw_only=True, rename="camel", omit_defaults=True):
 
 def is_template(value: object) -> bool:
     return isinstance(value, str) and ("{{" in value or "{%" in value or "{#" in value)
+
+
+class Label(Model, kw_only=True):
+    """One label, in the list spelling."""
+
+    key: str
+    value: str
+
+
+Labels = Mapping[str, str] | Sequence[Label] | None
+
+
+def label_map(labels: Labels) -> dict[str, str]:
+    if isinstance(labels, Mapping):
+        return dict(labels)
+    return {label.key: label.value for label in labels or ()}
+
+
+def merged(weak: Mapping[str, Any], strong: Mapping[str, Any]) -> dict[str, Any]:
+    both = {**weak, **strong}
+    for key in weak.keys() & strong.keys():
+        if isinstance(weak[key], dict) and isinstance(strong[key], dict):
+            both[key] = merged(weak[key], strong[key])
+    return both

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
-from stanchion.flow.attempt import Attempt, FlowCode
+import msgspec
+
+from stanchion.flow.attempt import Attempt, FlowCode, InstantAttempt
 from stanchion.flow.fields import Duration, Function, Level, Mark, Model, Objection, Range
 from stanchion.flow.retry import Codes, RetrySetting
 from stanchion.settings import Settings
@@ -35,7 +37,7 @@ class Link(Model, kw_only=True):
 
     codes: Codes = ("*",)
     goto: Annotated[str | None, Mark.VERBATIM, "In a Graph: the task to go to instead of `next`."] = None
-    tasks: Annotated[Sequence["Task"], "Run these, then carry on along the normal path."] = ()
+    tasks: Annotated[Sequence["Task"], Mark.VERBATIM, "Run these, then carry on along the normal path."] = ()
     outputs: Annotated[Mapping[str, Any] | None, Mark.TYPED, "Added to the failed task's outputs."] = None
 
     def objections(self) -> Iterator[Objection]:
@@ -59,7 +61,7 @@ class Skippable(Model, kw_only=True):
 class Task(Model, kw_only=True):
     """Keys of every task."""
 
-    id: Annotated[str, Mark.VERBATIM, "Unique in the flow."]
+    id: Annotated[str, Mark.VERBATIM, Range(1), "Unique in the flow."]
     description: Annotated[str | None, Mark.VERBATIM] = None
     display_name: Annotated[str | None, Mark.VERBATIM] = None
     disabled: Annotated[bool, Mark.VERBATIM, "Leave the task out; it gets no task run."] = False
@@ -68,14 +70,31 @@ class Task(Model, kw_only=True):
         None
     )
     retry: RetrySetting = None
-    on_error: Annotated[Sequence[Link], "Error links."] = ()
+    on_error: Annotated[Sequence[Link], Mark.FIXED, "Error links."] = ()
     allow_failure: Annotated[bool, Mark.VERBATIM, "A failure becomes WARNING."] = False
     allow_warning: Annotated[bool, Mark.VERBATIM, "WARNING becomes SUCCESS."] = False
     skippable: Annotated[bool | Skippable, Mark.VERBATIM, "An operator may skip it once it has failed."] = (
         False
     )
-    next: Annotated[Sequence[str | Edge], "In a Graph: the tasks that follow."] = ()
+    next: Annotated[Sequence[str | Edge], Mark.FIXED, "In a Graph: the tasks that follow."] = ()
     log_level: Annotated[Level, Mark.VERBATIM, "The lowest level of log line that is kept."] = "TRACE"
+
+    is_family: ClassVar[bool] = True
+    sets_variables: ClassVar[bool] = False
+    #: Keys whose templates are rendered in another execution.
+    rendered_elsewhere: ClassVar[tuple[str, ...]] = ()
+    unsupported: ClassVar[Mapping[str, str]] = {
+        "errorMapper": "only actions and While loops have an error of their own to map",
+        "outputMapper": "only actions have an output mapper",
+    }
+
+    def branches(self) -> Iterator[tuple[str, Sequence["Task"]]]:
+        """The lists of tasks that this one contains, by name, without those of its error links."""
+        return iter(())
+
+    def flows_called(self) -> Iterator[tuple[str | None, str]]:
+        """The namespace, if given, and id of each flow that this task starts."""
+        return iter(())
 
 
 class Action(Task, kw_only=True):
@@ -122,3 +141,23 @@ class Action(Task, kw_only=True):
     def with_derived(self, outputs: Outputs) -> Mapping[str, Any]:
         """The stored outputs plus those that are computed when read."""
         return outputs
+
+
+class Suspension(msgspec.Struct, kw_only=True):
+    """An attempt that goes on without holding anything, and so outlives the engine."""
+
+    #: It succeeds after this many seconds...
+    delay: float | None = None
+    #: ...or ends with this child execution.
+    child_id: str | None = None
+
+
+class InstantAction(Action, kw_only=True):
+    """An action that touches nothing outside the engine. It needs no commit before it, and what it writes
+    to the store is committed with its result, so it happens exactly once."""
+
+    def apply(self, attempt: InstantAttempt) -> Outputs | Suspension | None:
+        raise NotImplementedError
+
+    def repeatable(self) -> bool:
+        return True

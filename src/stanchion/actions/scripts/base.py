@@ -112,7 +112,7 @@ class Script(Action, kw_only=True):
             else:
                 status = await transcript.run(command, child_environment() | variables)
             outputs = transcript.outputs(status)
-            return {**outputs, "outputFiles": store_output_files(self.output_files, private, kept, attempt)}
+            return {**outputs, "outputFiles": store_output_files(self.output_files, attempt, private, kept)}
         finally:
             shutil.rmtree(private, ignore_errors=True)
 

@@ -25,11 +25,11 @@ def write_input_files(contents: Mapping[str, str], folder: Path, files: Files) -
 
 
 def store_output_files(
-    patterns: Sequence[str], private: Path, kept: Path, attempt: Attempt
+    patterns: Sequence[str], attempt: Attempt, private: Path | None = None, kept: Path | None = None
 ) -> dict[str, str]:
     """The URI of each file that is in `kept` or matches a pattern, by its name."""
     folder = attempt.working_directory()
-    found = {name: kept / name for name in _matches("**", kept)}
+    found = {name: kept / name for name in _matches("**", kept)} if kept else {}
     for pattern in patterns:
         _inside(folder, pattern, "output file")
         names = [name for name in _matches(pattern, folder) if private not in (folder / name).parents]

@@ -1,0 +1,118 @@
+"""Blocks that run one list of tasks: in any case, or the one that they choose."""
+
+from typing import TYPE_CHECKING, Any
+
+from stanchion.core import facts
+from stanchion.core.errors import Error, is_stop
+from stanchion.core.lanes import GOOD, Body, Sequence
+from stanchion.core.state import BAD, FAILED, Outcome, Run
+from stanchion.errors import Failure
+from stanchion.expressions import compile_template
+from stanchion.flow import blocks
+
+if TYPE_CHECKING:
+    from stanchion.core.machine import Machine
+
+
+class SequenceBody(Body):
+    def __init__(self, machine: "Machine", run: Run) -> None:
+        super().__init__(machine, run)
+        self.tasks = Sequence(machine, run, "tasks")
+
+    def step(self) -> Outcome | None:
+        return self.tasks.step()
+
+
+class DirectoryBody(SequenceBody):
+    def step(self) -> Outcome | None:
+        machine, run = self.machine, self.run
+        if run.choice is None and not self.stopped:
+            files = machine.evaluate(run, "inputFiles", run.node.property("inputFiles"))
+            machine.ask(run, "fill_directory", files or {})
+            machine.record(facts.Progressed(run.number, "filled"))
+        outcome = self.tasks.step()
+        if outcome is None or outcome.state in BAD or self.stopped:
+            return outcome  # the folder stays, for a restart
+        patterns = machine.evaluate(run, "outputFiles", run.node.property("outputFiles"))
+        kept = machine.ask(run, "empty_directory", patterns)
+        return outcome._replace(outputs={"outputFiles": kept} if patterns else None)
+
+
+class ChoosingBody(Body):
+    branch: Sequence | None = None
+
+    def choose(self) -> tuple[str, dict[str, Any] | None]:
+        """The branch to run, and the block's outputs."""
+        raise NotImplementedError
+
+    def cause(self) -> Error | None:
+        return None
+
+    def step(self) -> Outcome | None:
+        run = self.run
+        if run.choice is None:
+            if self.stopped:
+                return GOOD
+            self.machine.record(facts.Progressed(run.number, *self.choose()))
+        if self.branch is None:
+            self.branch = Sequence(self.machine, run, run.choice, self.cause())
+        return self.branch.step()
+
+
+class IfBody(ChoosingBody):
+    def choose(self) -> tuple[str, dict[str, Any]]:
+        task = self.run.node.task
+        assert isinstance(task, blocks.If)
+        holds = self.machine.evaluate(self.run, "condition", compile_template(task.condition).holds)
+        return "then" if holds else "else", {"evaluationResult": holds}
+
+
+class SwitchBody(ChoosingBody):
+    def choose(self) -> tuple[str, dict[str, Any]]:
+        node = self.run.node
+        value = self.machine.evaluate(self.run, "value", node.property("value"))
+        matched = f"cases.{value}" in node.branches
+        if not matched and not node.branches["defaults"]:
+            raise Failure("NO_MATCH", f"no case matches '{value}', and there are no defaults")
+        return f"cases.{value}" if matched else "defaults", {"value": value, "defaults": not matched}
+
+
+class ShieldBody(ChoosingBody):
+    timeout_code = "shield_timeout"
+
+    def __init__(self, machine: "Machine", run: Run) -> None:
+        super().__init__(machine, run)
+        self.shielded = Sequence(machine, run, "task")
+        self.is_timed = run.choice is None
+
+    def cause(self) -> Error | None:
+        if self.run.choice != "error":
+            return None
+        return self.run.expired or next(self.run.children("task")).leaving
+
+    def conclude(self, outcome: Outcome) -> Outcome:
+        return outcome
+
+    def step(self) -> Outcome | None:
+        machine, run = self.machine, self.run
+        if run.choice is None:
+            outcome = self.shielded.step()
+            if outcome is None or run.halt or is_stop(outcome.error) or outcome.state in BAD - {FAILED}:
+                return outcome
+            self.is_timed, run.alarm = False, None
+            if error := run.expired or outcome.error:
+                machine.record(facts.Progressed(run.number, "error", self._error_outputs(error)))
+                machine.host.notify(run, "shield", f"{error.code}: {error.message}", [])
+            else:
+                machine.record(facts.Progressed(run.number, "success"))
+        return super().step()
+
+    def _error_outputs(self, error: Error) -> dict[str, Any]:
+        outputs: dict[str, Any] = {"errorCode": error.code, "errorMessage": error.message}
+        task = self.run.node.task
+        if isinstance(task, blocks.Shield) and task.pass_inputs:
+            attempts = (
+                attempt for child in self.run.children("task") for attempt in reversed(child.attempts)
+            )
+            outputs["inputs"] = next((attempt.inputs for attempt in attempts if attempt.inputs), {})
+        return outputs

@@ -1,0 +1,317 @@
+"""Messages that reach an execution. A command is refused before it records anything."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from stanchion.core import attempts, facts, root
+from stanchion.core import messages as m
+from stanchion.core.host import Pending
+from stanchion.core.machine import Machine
+from stanchion.core.plan import Force
+from stanchion.core.reopening import Reopening, displaced
+from stanchion.core.scope import RunScope
+from stanchion.core.state import (
+    FAILED,
+    KILLED,
+    PAUSED,
+    SUCCESS,
+    WARNING,
+    Activity,
+    Execution,
+    Halt,
+    Phase,
+    Run,
+)
+from stanchion.core.waits import answer, resumed
+from stanchion.errors import Conflict, Failure, Forbidden, Refusal
+from stanchion.flow import blocks, waits
+from stanchion.flow.fields import is_template
+from stanchion.flow.json_schema import violations
+from stanchion.flow.problems import suggestion
+from stanchion.flow.task import Skippable, Task
+from stanchion.flow.values import resolve_inputs
+
+
+def receive(machine: Machine, message: m.Message) -> None:
+    execution = machine.execution
+    match message:
+        case m.ChildReport():
+            attempts.child_reported(machine, message)
+        case m.Admission():
+            _admit(machine, message)
+        case m.Kill() | m.Restart() if execution.successor and message.by is None:
+            machine.host.send(execution.successor, message)
+        case m.Kill():
+            _kill(machine, message)
+        case m.Restart():
+            _restart(machine, message)
+        case m.Skip():
+            _skip(machine, message)
+        case m.Resume():
+            _resume(machine, message)
+        case m.Answer():
+            _answer(machine, message)
+        case m.SendSignal():
+            _signal(machine, message)
+        case m.AddComment():
+            _note(machine, "comment", message)
+
+
+def _note(machine: Machine, kind: str, command: m.Command, run: Run | None = None) -> None:
+    by = command.by.name if command.by else None
+    machine.record(
+        facts.Noted(Activity(kind, machine.now, by, run.node.id if run else None, command.reason, command.id))
+    )
+
+
+def _admit(machine: Machine, admission: m.Admission) -> None:
+    flow_run = machine.execution.root
+    if flow_run.phase is not Phase.OPENED:
+        return
+    if admission.state is None:
+        machine.record(facts.Queued(admitted=True))
+        machine.wake(flow_run)
+        return
+    if admission.error:
+        machine.log(flow_run, None, "ERROR" if admission.state == FAILED else "WARN", admission.error.message)
+    machine.halt(flow_run, Halt(Force.KILL, admission.state, admission.error))
+
+
+def _require_unfinished(execution: Execution) -> None:
+    if execution.done:
+        follower = f"; {execution.successor} follows it" if execution.successor else ""
+        raise Conflict(f"execution {execution.id} has already ended as {execution.state}{follower}")
+
+
+def _kill(machine: Machine, kill: m.Kill) -> None:
+    execution = machine.execution
+    _require_unfinished(execution)
+    halt = execution.root.halt
+    again = halt is not None and halt.force >= Force.KILL
+    if again and kill.by is None and not kill.abort:
+        return
+    _note(machine, "kill", kill)
+    machine.halt(
+        execution.root, Halt(Force.ABORT if again or kill.abort or execution.final else Force.KILL, KILLED)
+    )
+
+
+def plan_restart(execution: Execution, restart: m.Restart) -> Reopening:
+    if not execution.done:
+        raise Conflict(f"execution {execution.id} is {execution.state}; only one that has ended can restart")
+    if execution.successor:
+        raise Conflict(f"execution {execution.id} was retried as {execution.successor}; restart that one")
+    reopening = Reopening(execution)
+    revised = restart.flow is not None and restart.flow.digest != execution.flow.digest
+    if not reopening.has_work and not (revised and execution.state == FAILED):
+        raise Conflict(
+            f"execution {execution.id} ended {execution.state} with nothing left to do; replay it instead"
+        )
+    if restart.flow and revised:
+        reopening.supersede(displaced(execution.runs, execution.plans(restart.flow, None)))
+    return reopening
+
+
+def _restart(machine: Machine, restart: m.Restart) -> None:
+    execution = machine.execution
+    try:
+        reopening = plan_restart(execution, restart)
+    except Conflict:
+        if restart.by is not None:
+            raise
+        if execution.done:  # an operator has mended it since, and the parent has only to hear so
+            root.report_to_parent(machine)
+        return
+    _note(machine, "restart", restart)
+    superseding, *reopenings = reopening.as_facts()
+    machine.record(superseding)
+    if restart.flow and restart.flow.digest != execution.flow.digest:
+        machine.record(facts.Revised(restart.flow))
+    _reopen(machine, reopenings)
+
+
+def _reopen(machine: Machine, reopenings: Iterable[facts.Fact]) -> None:
+    for fact in reopenings:
+        machine.record(fact)
+    machine.announced = ""
+    machine.wake(machine.execution.root)
+
+
+def select(runs: Iterable[Run], target: m.Target) -> list[Run]:
+    def ends_with(whole: list[Any], tail: list[Any]) -> bool:
+        return not tail or whole[-len(tail) :] == tail
+
+    return [
+        run
+        for run in runs
+        if not run.superseded
+        and run.parent
+        and target.task in (None, run.node.id)
+        and ends_with(run.frame.values() if target.values else [], target.values)
+        and ends_with(run.frame.indexes() if target.indexes else [], target.indexes)
+    ]
+
+
+def _only(runs: list[Run], what: str) -> Run:
+    if len(runs) > 1:
+        names = [f"{run.node.id}{run.frame.values() or ''}" for run in runs[:10]]
+        raise Conflict(f"{len(runs)} {what} ({', '.join(names)}); name one by its task, item or index")
+    return runs[0]
+
+
+def _skip(machine: Machine, skip: m.Skip) -> None:
+    execution, task_id = machine.execution, skip.target.task or ""
+    skippable = execution.plan.node(task_id).task.skippable
+    if not skippable:
+        raise Conflict(f"task '{task_id}' is not skippable; the flow must say 'skippable: true'")
+    if not execution.done or execution.state not in (FAILED, WARNING):
+        raise Conflict(
+            f"execution {execution.id} is {execution.state}; a task can be skipped once it has failed on it"
+        )
+    failed = [
+        run
+        for run in select(dict.fromkeys(Reopening(execution).failures), skip.target)
+        if run.state == FAILED
+    ]
+    if not failed:
+        which = " for that item" if skip.target.values or skip.target.indexes else ""
+        raise Conflict(f"execution {execution.id} did not fail on task '{task_id}'{which}")
+    run = _only(failed, "items have failed")
+    outputs = _supplied(
+        machine, task_id, skippable.output_schema if isinstance(skippable, Skippable) else None, skip.output
+    )
+    reopening = Reopening(execution, run)
+    _note(machine, "skip", skip, run)
+    _reopen(machine, [facts.Skipped(machine.now, run.number, outputs), *reopening.as_facts()])
+    if run.node.action and run.node.action.sensitive:
+        attempts.conceal_outputs(machine, run)
+
+
+def _supplied(
+    machine: Machine, task_id: str, schema: dict[str, Any] | None, output: Any
+) -> dict[str, Any] | None:
+    if schema is None:
+        if output is not None:
+            raise Refusal(f"task '{task_id}' has no outputSchema, so its skip takes no output")
+        return None
+    if output is None:
+        required = ", ".join(schema.get("required", ()))
+        raise Refusal(
+            f"skipping '{task_id}' needs an output that fits its outputSchema"
+            + (required and f" ({required})")
+        )
+    if problems := violations(schema, output):
+        raise Refusal(f"the output does not fit the outputSchema of '{task_id}': {'; '.join(problems)}")
+    try:
+        outputs: dict[str, Any] = machine.storable(output if isinstance(output, dict) else {"value": output})
+    except Failure as failure:
+        raise Refusal(failure.message) from None
+    return outputs
+
+
+def open_waits(execution: Execution) -> list[Run]:
+    return [
+        run for run in execution.runs if run.state == PAUSED and run.wait and not run.halt and not run.expired
+    ]
+
+
+def _is_timed(run: Run) -> bool:
+    return run.phase is Phase.WORKING and not run.expired and not isinstance(run.node.task, blocks.Shield)
+
+
+def _closes_at(run: Run) -> float:
+    moments = (
+        run.wait and run.wait.until,
+        *(each.deadline for each in (run, *run.ancestors()) if _is_timed(each)),
+    )
+    return min((moment for moment in moments if moment), default=math.inf)
+
+
+def _addressed(execution: Execution, command: m.Resume | m.Answer) -> list[Run]:
+    def fits(task: Task) -> bool:
+        if isinstance(command, m.Answer):
+            return isinstance(task, waits.Approval)
+        return isinstance(task, waits.Pause) or (isinstance(task, waits.Wait) and bool(task.form))
+
+    return [run for run in select(open_waits(execution), command.target) if fits(run.node.task)]
+
+
+def _signal_names(execution: Execution) -> set[str]:
+    tasks = (node.task for node in execution.plan.nodes.values())
+    return {task.signal for task in tasks if isinstance(task, waits.Wait) and task.signal}
+
+
+def is_addressed(execution: Execution, command: m.Resume | m.Answer | m.SendSignal) -> bool:
+    """Whether the execution has a wait of its own that the command could be meant for."""
+    if isinstance(command, m.SendSignal):
+        return any(name == command.name or is_template(name) for name in _signal_names(execution))
+    return bool(_addressed(execution, command))
+
+
+def _waiting(machine: Machine, command: m.Resume | m.Answer, noun: str) -> Run:
+    execution, target = machine.execution, command.target
+    _require_unfinished(execution)
+    if target.task:
+        execution.plan.node(target.task)
+    runs = _addressed(execution, command)
+    if not runs:
+        others = ", ".join(
+            f"{type(run.node.task).__name__} '{run.node.id}'" for run in open_waits(execution)[:10]
+        )
+        raise Conflict(
+            f"execution {execution.id} is not waiting for {noun}" + (others and f"; it waits at {others}")
+        )
+    run = _only(runs, "tasks are waiting")
+    if _closes_at(run) <= machine.now:
+        raise Conflict(f"the time for '{run.node.id}' has passed; recover the execution to let it go on")
+    return run
+
+
+def _resume(machine: Machine, resume: m.Resume) -> None:
+    run = _waiting(machine, resume, "a resume")
+    task = run.node.task
+    assert isinstance(task, waits.Pause | waits.Wait)
+    values: dict[str, Any] = {}
+    declared = task.on_resume if isinstance(task, waits.Pause) else task.form
+    try:
+        resolve_inputs(declared, resume.inputs, values, RunScope(machine, run, run.frame, "form"))
+    except Pending:
+        raise Refusal("the default of an input cannot use jq; give its value") from None
+    _note(machine, "resume", resume, run)
+    by = resume.by.name if resume.by else None
+    is_pause = isinstance(task, waits.Pause)
+    answer(
+        machine, run, {"onResume": values, **resumed(machine, SUCCESS, by)} if is_pause else {"data": values}
+    )
+
+
+def _answer(machine: Machine, reply: m.Answer) -> None:
+    run = _waiting(machine, reply, "an approval")
+    assert run.wait and reply.by
+    names = {name.casefold() for name in (reply.by.name, reply.by.email) if name}
+    if reply.verified and run.wait.approvers and names.isdisjoint(map(str.casefold, run.wait.approvers)):
+        raise Forbidden(f"only {', '.join(run.wait.approvers)} may answer '{run.node.id}'")
+    _note(machine, "approve" if reply.approved else "reject", reply, run)
+    outputs = {"approved": reply.approved, "by": reply.by.name, "comment": reply.reason}
+    if reply.approved:
+        answer(machine, run, outputs)
+    else:
+        message = f"rejected by {reply.by.name}" + (f": {reply.reason}" if reply.reason else "")
+        answer(machine, run, outputs, FAILED, "REJECTED", message)
+
+
+def _signal(machine: Machine, signal: m.SendSignal) -> None:
+    execution = machine.execution
+    _require_unfinished(execution)
+    if not is_addressed(execution, signal):
+        nearest = suggestion(signal.name, _signal_names(execution))
+        raise Conflict(f"flow '{execution.plan.flow.id}' waits for no signal '{signal.name}'{nearest}")
+    _note(machine, "signal", msgspec.structs.replace(signal, reason=signal.reason or signal.name))
+    for run in open_waits(execution):
+        if run.wait and run.wait.signal == signal.name and _closes_at(run) > machine.now:
+            answer(machine, run, {"data": signal.data})
+            return
+    machine.record(facts.Signalled(machine.now, signal.name, signal.data))

@@ -1,0 +1,179 @@
+"""Lanes walk a task run's children. They hold only a position, which walking again rebuilds."""
+
+from typing import TYPE_CHECKING, Protocol
+
+from stanchion.core.errors import STOPPED, Error, is_stop
+from stanchion.core.plan import Force, resistance
+from stanchion.core.state import BAD, CANCELLED, FAILED, KILLED, SUCCESS, WARNING, Frame, Outcome, Phase, Run
+
+if TYPE_CHECKING:
+    from collections import deque
+
+    from stanchion.core.machine import Machine
+
+GOOD = Outcome(SUCCESS)
+_SEVERITY = {WARNING: 1, CANCELLED: 2, KILLED: 3, FAILED: 4, STOPPED: 5}
+
+
+class Lane(Protocol):
+    def settled(self, run: Run) -> None:
+        """One of its task runs has settled; its owner is about to be advanced."""
+
+
+class Body:
+    """The work that is particular to a kind of block."""
+
+    #: Whether the task's `timeout` covers what the body is doing now.
+    is_timed = True
+    timeout_code = "TIMEOUT"
+
+    def __init__(self, machine: "Machine", run: Run) -> None:
+        self.machine, self.run = machine, run
+
+    def step(self) -> Outcome | None:
+        """Takes the steps that are due, and gives the outcome once there is one. May raise Failure.
+
+        Once `stopped`, it starts nothing, and gives an outcome as soon as what was started has settled.
+        """
+        raise NotImplementedError
+
+    @property
+    def stopped(self) -> bool:
+        return self.run.halt is not None or self.run.expired is not None
+
+    def is_overdue(self) -> bool:
+        return self.run.deadline is not None and self.run.deadline <= self.machine.now
+
+    def conclude(self, outcome: Outcome) -> Outcome:
+        """A timeout takes the place of whatever else the body came to, except a deliberate stop."""
+        expired = self.run.expired
+        if expired is None or is_stop(outcome.error):
+            return outcome
+        return Outcome(FAILED, expired, outcome.outputs)
+
+
+class Worst:
+    """The result that a group passes on: the most severe, and of equals the one that came first."""
+
+    __slots__ = ("_rank", "outcome")
+
+    def __init__(self) -> None:
+        self.outcome = GOOD
+        self._rank = (0, 0)
+
+    def add(self, state: str | None, error: Error | None, order: int) -> None:
+        if state and state != SUCCESS:
+            rank = (_SEVERITY[STOPPED if is_stop(error) else state], -order)
+            if rank > self._rank:
+                self._rank, self.outcome = rank, Outcome(state, error)
+
+    @property
+    def is_bad(self) -> bool:
+        return self.outcome.state in BAD
+
+
+class Sequence:
+    """One list of tasks, in order. Handlers go on after a failure; other lists end there."""
+
+    __slots__ = (
+        "_cause",
+        "_machine",
+        "_nodes",
+        "_owner",
+        "_position",
+        "_resistance",
+        "_worst",
+        "frame",
+        "stirred",
+        "was_cut",
+    )
+
+    def __init__(
+        self,
+        machine: "Machine",
+        owner: Run,
+        branch: str,
+        cause: Error | None = None,
+        frame: Frame | None = None,
+    ) -> None:
+        self._machine, self._owner = machine, owner
+        self._nodes = owner.node.branches.get(branch, ())
+        self._resistance = resistance(branch)
+        self._cause = cause or owner.cause
+        self._position = 0
+        self._worst = Worst()
+        self.frame = frame or owner.frame
+        #: It was stopped before its last task.
+        self.was_cut = False
+        #: Where a loop wants to hear that this item has news.
+        self.stirred: deque[Sequence] | None = None
+
+    def settled(self, run: Run) -> None:
+        if self.stirred is not None:
+            self.stirred.append(self)
+
+    def step(self) -> Outcome | None:
+        nodes, runs = self._nodes, self.frame.runs
+        while self._position < len(nodes):
+            node = nodes[self._position]
+            run = runs.get(node.id)
+            if run is None:
+                if node.disabled:
+                    self._position += 1
+                    continue
+                if self._is_stopped():
+                    self.was_cut = True
+                    break
+                run = self._machine.open(node, self._owner, self.frame)
+            if run.phase is not Phase.SETTLED:
+                if run.lane is not self:
+                    self._machine.adopt(run, self, self._cause)
+                return None
+            self._position += 1
+            if run.result != SUCCESS or run.halt:
+                self._worst.add(run.result, run.leaving, run.order)
+                self.was_cut |= run.halt is not None and run.node.action is None
+                if self._ends_at(run):
+                    self._position = len(nodes)
+        return self._worst.outcome
+
+    def _is_stopped(self) -> bool:
+        owner = self._owner
+        if owner.halt and owner.halt.force >= self._resistance:
+            return True
+        return (
+            owner.expired is not None
+            and self._resistance is Force.DRAIN
+            and bool(owner.body and owner.body.is_timed)
+        )
+
+    def _ends_at(self, run: Run) -> bool:
+        if run.halt and run.halt.force is Force.EXIT:
+            return self._resistance < Force.ABORT
+        return run.result in BAD and self._resistance < Force.KILL
+
+
+def handler(machine: "Machine", run: Run, branch: str, cause: Error | None) -> Outcome | None:
+    """Steps one of the lists that follow a task run's own work."""
+    if not run.node.branches.get(branch):
+        return GOOD
+    if run.handlers is None:
+        run.handlers = {}
+    if branch not in run.handlers:
+        run.handlers[branch] = Sequence(machine, run, branch, cause)
+    return run.handlers[branch].step()
+
+
+def after_handlers(machine: "Machine", run: Run, with_errors: bool) -> Outcome | None:
+    """Runs `errors`, then `finally`. They repair nothing: a failed `finally` warns, and a stop in either counts."""
+    assert run.outcome
+    outcome = Outcome(run.outcome, run.error)
+    for branch in ("errors", "finally") if with_errors else ("finally",):
+        handled = handler(machine, run, branch, run.error)
+        if handled is None:
+            return None
+        if is_stop(handled.error) and outcome.state != KILLED and not is_stop(outcome.error):
+            outcome = handled
+        elif handled.state == FAILED and outcome.state == SUCCESS:
+            outcome = Outcome(WARNING)
+    return outcome

@@ -1,0 +1,162 @@
+"""What a restart or a skip takes back. It is worked out in full before anything is recorded."""
+
+from dataclasses import dataclass, field
+
+from stanchion.core import facts
+from stanchion.core.errors import INTERRUPTED, is_stop
+from stanchion.core.plan import Force, Plan
+from stanchion.core.state import BAD, FAILED, SUCCESS, WARNING, Execution, Run
+from stanchion.errors import Conflict
+from stanchion.flow import blocks, waits
+
+
+def may_have_happened(run: Run) -> bool:
+    """Whether its last attempt was a write that ended without an answer."""
+    if run.node.action is None or run.node.idempotent or not run.attempts:
+        return False
+    last = run.attempts[-1]
+    error = last.raw_error or last.error
+    return last.state in BAD and (
+        error is None or error.unsure or error.code in (INTERRUPTED, "shield_timeout")
+    )
+
+
+@dataclass
+class Reopening:
+    """With `skipped`, only the way to that task run is opened, and what was stopped beside it."""
+
+    execution: Execution
+    skipped: Run | None = None
+    reopened: list[tuple[Run, facts.Reopened]] = field(default_factory=list)
+    superseded: list[Run] = field(default_factory=list)
+    #: The task runs that hold the execution back, whether they are reopened or not.
+    failures: list[Run] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        root = self.execution.root
+        self._way = {run.number for run in self.skipped.ancestors()} if self.skipped else set()
+        if not self._visit(root):
+            self._open(root, [])
+
+    @property
+    def has_work(self) -> bool:
+        root = self.execution.root
+        stopped = root.halt is not None and root.halt.force >= Force.DEADLINE
+        return stopped or bool(self.failures)
+
+    def as_facts(self) -> list[facts.Fact]:
+        return [
+            facts.Superseded([run.number for run in self.superseded]),
+            *(fact for _, fact in self.reopened),
+        ]
+
+    def supersede(self, runs: list[Run]) -> None:
+        """Also takes back the reopening of anything inside them."""
+        self.superseded += runs
+        gone = set(runs)
+        self.reopened = [
+            (run, fact) for run, fact in self.reopened if gone.isdisjoint((run, *run.ancestors()))
+        ]
+
+    def _visit(self, run: Run) -> bool:
+        """Whether `run` is to go on."""
+        task, failed = run.node.task, run.result in BAD
+        if isinstance(task, waits.End):
+            self.superseded.append(run)  # so that it ends the execution again, if it is reached again
+            self.failures += [run] * (run.state in BAD)
+            return True
+        if failed and run.parent:
+            self.failures.append(run)
+        if run is self.skipped:
+            self.superseded += [child for child in run.children() if child.node.branch.startswith("onError")]
+            return True
+        if failed and self.skipped and run.number not in self._way and not self._was_only_stopped(run):
+            return False
+        if run.link is not None:
+            return self._visit_link(run)
+        if run.outcome == FAILED and not failed and not run.halt:
+            return False  # an allowed failure
+        items = self._visit_children(run)
+        if items is None and not failed and not (run.halt and run.node.action is None):
+            return False
+        self._open(run, items or [])
+        return True
+
+    def _was_only_stopped(self, run: Run) -> bool:
+        """A skip lets such a task go on, as it did not fail; but it never repeats a write that was cut off."""
+        return run.halt is not None and run.state != FAILED and not may_have_happened(run)
+
+    def _visit_link(self, run: Run) -> bool:
+        path = list(run.children(f"onError.{run.link}"))
+        if is_stop(run.leaving):
+            # The link gave up on purpose, so it is the task itself that needs another try.
+            self.superseded += path
+            self._open(run, self._visit_children(run) or [])
+            return True
+        if any([self._visit(child) for child in path]) or run.result in BAD:  # noqa: C419 - visits them all
+            self.reopened.append((run, facts.Reopened(run.number, in_link=True)))
+            return True
+        return False
+
+    def _visit_children(self, run: Run) -> list[int] | None:
+        """The loop items to reopen, or None if nothing inside is to go on."""
+        task = run.node.task
+        children = [child for child in run.children() if child.node.resistance is Force.DRAIN]
+        items: set[int] = set()
+        if isinstance(task, blocks.Shield) and run.choice is not None:
+            children = [child for child in children if child.node.branch != "task"]
+        elif isinstance(task, blocks.Repetition):
+            frames = list((run.frames or {}).values())
+            if not isinstance(task, blocks.ItemLoop):
+                frames = (
+                    frames[-1:] if run.result in BAD or run.halt else []
+                )  # later passes built on earlier ones
+            elif isinstance(task, blocks.Loop) and not task.transmit_failed:
+                frames = [frame for frame in frames if not frame.outcome or frame.outcome.state != FAILED]
+            children = [child for frame in frames for child in frame.runs.values()]
+            if not self.skipped:
+                items = {frame.index for frame in frames if frame.outcome and frame.outcome.state in BAD}
+                self.failures += [run] * bool(items)
+        going_on = [child for child in children if self._visit(child)]
+        items.update(child.frame.index for child in going_on if child.node.is_item_task)
+        return sorted(items) if going_on or items else None
+
+    def _open(self, run: Run, items: list[int]) -> None:
+        task = run.node.task
+        self.superseded += [child for child in run.children() if child.node.resistance > Force.DEADLINE]
+        if isinstance(task, waits.Waiting):
+            afresh = run.choice is None or run.choice[0] not in (SUCCESS, WARNING)
+        else:
+            afresh = (
+                isinstance(task, blocks.LoopUntil) and run.error is not None and run.error.run == run.number
+            )
+        if afresh and not isinstance(task, waits.Waiting):
+            self.supersede(list(run.children("tasks")))
+        self.reopened.append((run, facts.Reopened(run.number, afresh=afresh, items=[] if afresh else items)))
+
+
+def displaced(runs: list[Run], plan: Plan) -> list[Run]:
+    """The task runs that have no place in another revision. Finished work that would run again is refused."""
+    gone = []
+    for run in runs:
+        old, new = run.node, plan.nodes.get(run.node.id)
+        if run.superseded or old.parent is None:
+            continue
+        same_place = new and new.parent and (new.parent.id, new.branch) == (old.parent.id, old.branch)
+        if (
+            new
+            and same_place
+            and type(new.task) is type(old.task)
+            and (run.link is None or run.link < len(new.links))
+        ):
+            continue
+        done = run.result not in BAD and old.resistance < Force.KILL
+        inside = [node.id for node in (old, *old.descendants()) if node.id in plan.nodes]
+        if inside and (done or any(child.result not in BAD for child in run.children())):
+            raise Conflict(
+                f"task '{old.id}' has another type or place in the newest revision, so finished work would be "
+                "repeated; keep it as it was, or replay the execution from the start"
+            )
+        if not done:
+            gone.append(run)
+    return gone

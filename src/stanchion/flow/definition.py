@@ -1,0 +1,97 @@
+"""The flow itself."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal
+
+import msgspec
+
+from stanchion.flow.blocks import Body, Branches, Tasks
+from stanchion.flow.conditions import Condition
+from stanchion.flow.fields import Duration, Labels, Mark, Model, Objection, Positive
+from stanchion.flow.inputs import Described, Input, Name, Output
+from stanchion.flow.retry import RetrySetting
+from stanchion.flow.triggers import Trigger
+
+IDENTIFIER = re.compile(r"\w[\w.-]{0,255}")
+
+
+class Concurrency(Model, kw_only=True):
+    """How many executions of the flow may be under way at once."""
+
+    limit: Positive
+    behavior: Annotated[Literal["QUEUE", "CANCEL", "FAIL"], "What happens to one more."] = "QUEUE"
+
+
+class Sla(Model, kw_only=True):
+    """A promise about every execution."""
+
+    id: Name
+    type: Annotated[Literal["MAX_DURATION", "EXECUTION_ASSERTION"], Mark.VERBATIM]
+    behavior: Annotated[Literal["FAIL", "CANCEL", "NONE"], Mark.VERBATIM, "What a violation does."] = "FAIL"
+    duration: Annotated[Duration | None, Mark.VERBATIM, "For MAX_DURATION."] = None
+    assert_: Annotated[str | None, "For EXECUTION_ASSERTION."] = msgspec.field(default=None, name="assert")
+    labels: Annotated[Labels, Mark.VERBATIM, "Added on a violation."] = None
+
+    def objections(self) -> Iterator[Objection]:
+        needed, other = ("duration", "assert") if self.type == "MAX_DURATION" else ("assert", "duration")
+        given = {"duration": self.duration, "assert": self.assert_}
+        if given[needed] is None:
+            yield "type", f"an SLA of type {self.type} needs '{needed}'"
+        if given[other] is not None:
+            yield other, f"an SLA of type {self.type} cannot have '{other}'"
+
+
+class PluginDefault(Model, kw_only=True):
+    """Keys for every task or trigger of a type."""
+
+    type: Annotated[str, "A type's name, or the start of its Kestra name."]
+    values: Mapping[str, Any]
+    forced: Annotated[bool, "These values win over the task's own."] = False
+
+
+class Listener(Model, kw_only=True):
+    """Tasks that run after the final state, if the conditions hold."""
+
+    tasks: Body
+    conditions: Annotated[Sequence[Condition], Mark.FIXED] = ()
+    description: Described = None
+
+
+class Flow(Model, kw_only=True):
+    """A workflow."""
+
+    id: Name
+    namespace: Name = "default"
+    description: Described = None
+    disabled: Annotated[bool, Mark.VERBATIM, "It cannot be started, and its triggers do not fire."] = False
+    labels: Annotated[Labels, Mark.VERBATIM, "Given to every execution."] = None
+    variables: Annotated[Mapping[str, Any] | None, Mark.VERBATIM, "Read as `vars`."] = None
+    inputs: Annotated[Sequence[Input], Mark.FIXED] = ()
+    outputs: Annotated[Sequence[Output], Mark.FIXED] = ()
+    tasks: Body
+    errors: Annotated[Tasks, "Run after a failure; they never repair it."] = ()
+    finally_: Annotated[Tasks, "Run after every ending."] = msgspec.field(default=(), name="finally")
+    after_execution: Annotated[Tasks, "Run after the final state is set."] = ()
+    listeners: Annotated[Sequence[Listener], Mark.FIXED] = ()
+    retry: RetrySetting = None
+    plugin_defaults: Annotated[Sequence[PluginDefault], Mark.VERBATIM] = ()
+    concurrency: Annotated[Concurrency | None, Mark.VERBATIM] = None
+    sla: Annotated[Sequence[Sla], Mark.FIXED] = ()
+    triggers: Annotated[Sequence[Trigger], Mark.FIXED] = ()
+    revision: Annotated[int | None, Mark.VERBATIM, "Only describes; the store numbers revisions."] = None
+    extend: Annotated[Any, Mark.VERBATIM, "Only describes."] = None
+
+    spellings: ClassVar[Mapping[str, str]] = {"taskDefaults": "pluginDefaults"}
+    unsupported: ClassVar[Mapping[str, str]] = {
+        "timeout": "give it an 'sla' of type MAX_DURATION, or put its tasks in a Sequential with a 'timeout'",
+        "checks": "begin the flow with an Assert task",
+    }
+
+    def branches(self) -> Branches:
+        yield "tasks", self.tasks
+        yield "errors", self.errors
+        yield "finally", self.finally_
+        for index, listener in enumerate(self.listeners):
+            yield f"listeners.{index}", listener.tasks
+        yield "afterExecution", self.after_execution

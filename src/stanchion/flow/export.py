@@ -1,0 +1,69 @@
+"""Typed objects as a flow document, so that they are checked and stored like any other flow."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from stanchion.errors import Refusal
+from stanchion.flow.fields import Model
+from stanchion.flow.models import fields_of
+from stanchion.flow.registry import Registry
+
+
+def main_script() -> Path | None:
+    file = getattr(sys.modules.get("__main__"), "__file__", None)
+    return Path(file).absolute() if file else None
+
+
+class Export:
+    def __init__(self, families: Mapping[type, Registry]) -> None:
+        self._families = families
+        #: The functions that were passed directly, by the reference that stands for each.
+        self.functions: dict[str, Callable[..., Any]] = {}
+
+    def text(self, model: Model) -> str:
+        return json.dumps(self._plain(model), indent=2)
+
+    def _plain(self, value: Any) -> Any:
+        if isinstance(value, Model):
+            return self._model(value)
+        if isinstance(value, Mapping):
+            return {str(key): self._plain(entry) for key, entry in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._plain(item) for item in value]
+        if isinstance(value, timedelta):
+            return value.total_seconds()
+        if callable(value):
+            return self._reference(value)
+        try:
+            return msgspec.to_builtins(value, str_keys=True)
+        except TypeError:
+            raise Refusal(f"a flow holds only JSON data, and {value!r} is not") from None
+
+    def _model(self, model: Model) -> dict[str, Any]:
+        keys = fields_of(type(model)).keys.values()
+        given = ((key, getattr(model, key.attribute)) for key in keys)
+        plain = {
+            key.name: self._plain(value) for key, value in given if key.required or value is not key.default
+        }
+        for family, registry in self._families.items():
+            if isinstance(model, family):
+                if (kind := registry.kind_of(type(model))) is None:
+                    raise Refusal(f"{type(model).__name__} is not a registered {registry.noun} type")
+                return {**({"id": plain["id"]} if "id" in plain else {}), "type": kind.name, **plain}
+        return plain
+
+    def _reference(self, function: Callable[..., Any]) -> str:
+        module, script = function.__module__, main_script()
+        name = getattr(function, "__qualname__", type(function).__name__)
+        reference = plain = f"{script.stem if module == '__main__' and script else module}:{name}"
+        count = 1
+        while self.functions.setdefault(reference, function) != function:
+            count += 1
+            reference = f"{plain}#{count}"
+        return reference

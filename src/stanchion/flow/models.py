@@ -1,0 +1,227 @@
+"""The shape of a `Model`, derived from its annotations."""
+
+import types
+import typing
+from collections import abc
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from stanchion.flow.fields import Mark, Model, Range
+from stanchion.flow.problems import KeyPath, suggestion
+from stanchion.flow.shapes import (
+    ANYTHING,
+    INVALID,
+    Choice,
+    Either,
+    Entries,
+    Items,
+    Length,
+    Number,
+    Reading,
+    Render,
+    Schema,
+    Shape,
+    Text,
+    Truth,
+)
+
+_TEMPLATE_SCHEMA = {"type": "string", "pattern": r"\{[{%]"}
+
+
+@dataclass
+class Key:
+    """One key of a model."""
+
+    attribute: str
+    name: str
+    shape: Shape
+    marks: frozenset[Mark]
+    description: str
+    required: bool
+    default: Any
+
+    def may_render(self, value: Any) -> bool:
+        return Mark.VERBATIM not in self.marks and not (Mark.FIXED in self.marks and isinstance(value, str))
+
+    def renderer(self, model: Model) -> Render | None:
+        if Mark.VERBATIM in self.marks:
+            return None
+        return self.shape.renderer(getattr(model, self.attribute), self.name, Mark.TYPED in self.marks)
+
+    def schema(self, definitions: Schema) -> Schema:
+        schema = self.shape.schema(definitions)
+        if self.may_render("") and schema and "string" not in schema.get("type", ()):
+            schema = {"anyOf": [*schema.get("anyOf", [schema]), _TEMPLATE_SCHEMA]}
+        if self.description:
+            schema = {**schema, "description": self.description}
+        return {**schema, "default": self.default} if isinstance(self.default, str | int | float) else schema
+
+
+class Member(Shape):
+    """One of a family of models, picked by its `type` key."""
+
+    noun = "a mapping with a 'type'"
+    written_as = (dict,)
+
+    def __init__(self, family: type) -> None:
+        self.family = family
+
+    def read(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
+        return super().read(value, path, reading, templated=False)
+
+    def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
+        if not isinstance(value, dict):
+            raise TypeError
+        return reading.member(self.family, value, path)
+
+    def schema(self, definitions: Schema) -> Schema:
+        return {"$ref": f"#/$defs/Any{self.family.__name__}"}
+
+
+class Fields(Shape):
+    written_as = (dict,)
+
+    def __init__(self, model: type[Model]) -> None:
+        self.model = model
+        self.noun = "a mapping"
+
+    @cached_property
+    def keys(self) -> dict[str, Key]:
+        keys = (_key(field) for field in msgspec.structs.fields(self.model))
+        return {key.name: key for key in keys}
+
+    @cached_property
+    def _required(self) -> list[Key]:
+        return [key for key in self.keys.values() if key.required]
+
+    def read(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
+        return super().read(value, path, reading, templated and isinstance(value, dict))
+
+    def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
+        if not isinstance(value, dict):
+            raise TypeError
+        return self.build(value, path, reading, templated, owner="")
+
+    def build(
+        self, written: dict[str, Any], path: KeyPath, reading: Reading, templated: bool, owner: str
+    ) -> Any:
+        """Gives a model even if some of its keys are at fault, so that later checks can add their problems."""
+        known = len(reading.problems)
+        values: dict[str, Any] = {}
+        for name, value in written.items():
+            key = self.keys.get(self.model.spellings.get(name, name))
+            if key is None:
+                reading.report((*path, name), self._unknown(name, path, owner))
+            elif key.attribute in values:
+                reading.report((*path, name), f"'{key.name}' is given twice, under two spellings")
+            elif value is not None or key.shape is ANYTHING:
+                may_render = templated and key.may_render(value)
+                values[key.attribute] = key.shape.read(value, (*path, name), reading, may_render)
+        for key in self._required:
+            if key.attribute not in values:
+                reading.report(path, f"{_owner(path, owner)} needs '{key.name}'")
+            if values.get(key.attribute, INVALID) is INVALID:
+                values[key.attribute] = _placeholder(key.shape)
+        model = self.model(**{name: value for name, value in values.items() if value is not INVALID})
+        if not any(len(at) <= len(path) + 1 for at, _ in reading.problems[known:]):
+            for dotted, cause in model.objections():
+                reading.report((*path, *dotted.split(".")), cause)
+        return model
+
+    def _unknown(self, name: str, path: KeyPath, owner: str) -> str:
+        if name in self.model.unsupported:
+            return f"{_owner(path, owner)} cannot have '{name}': {self.model.unsupported[name]}"
+        return f"{_owner(path, owner)} has no key '{name}'{suggestion(name, self.keys)}"
+
+    def inner_renderer(self, value: Any, key: str, typed: bool) -> Render | None:
+        parts = [(own.attribute, render) for own in self.keys.values() if (render := own.renderer(value))]
+        if not parts:
+            return None
+        return lambda scope, escaper: msgspec.structs.replace(
+            value, **{attribute: render(scope, escaper) for attribute, render in parts}
+        )
+
+    def schema(self, definitions: Schema) -> Schema:
+        name = self.model.__name__
+        if name not in definitions:
+            definitions[name] = {}  # a model may contain itself
+            definitions[name] = self.object_schema(definitions)
+        return {"$ref": f"#/$defs/{name}"}
+
+    def object_schema(self, definitions: Schema) -> Schema:
+        properties = {name: key.schema(definitions) for name, key in self.keys.items()}
+        respelled = set(self.model.spellings.values())
+        for other, ours in self.model.spellings.items():
+            properties[other] = {**properties[ours], "description": f"Another spelling of `{ours}`."}
+        return {
+            "type": "object",
+            "description": " ".join((self.model.__doc__ or "").split("\n\n")[0].split()),
+            "properties": properties,
+            "required": [key.name for key in self._required if key.name not in respelled],
+            "additionalProperties": False,
+        }
+
+
+def _owner(path: KeyPath, owner: str) -> str:
+    return owner or next((f"'{step}'" for step in reversed(path) if isinstance(step, str)), "the flow")
+
+
+def _placeholder(shape: Shape) -> Any:
+    return [] if isinstance(shape, Items) else {} if isinstance(shape, Entries) else ""
+
+
+@cache
+def fields_of(model: type[Model]) -> Fields:
+    return Fields(model)
+
+
+def _key(field: msgspec.structs.FieldInfo) -> Key:
+    notes = _notes(field.type)
+    return Key(
+        attribute=field.name,
+        name=field.encode_name,
+        shape=_shape(field.type),
+        marks=frozenset(note for note in notes if isinstance(note, Mark)),
+        description=next((note for note in reversed(notes) if isinstance(note, str)), ""),
+        required=field.required,
+        default=None if field.default is msgspec.NODEFAULT else field.default,
+    )
+
+
+def _notes(annotation: Any) -> list[Any]:
+    """What `Annotated` says of a key, also from inside a union such as `Duration | None`."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Annotated:
+        return [*_notes(arguments[0]), *arguments[1:]]
+    if origin in (typing.Union, types.UnionType):
+        return [note for argument in arguments for note in _notes(argument)]
+    return []
+
+
+def _shape(annotation: Any, bounds: Range | None = None) -> Shape:
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Annotated:
+        if Mark.DURATION in arguments:
+            return Length()
+        if Mark.FUNCTION in arguments:
+            return Text()
+        return _shape(arguments[0], next((note for note in arguments if isinstance(note, Range)), bounds))
+    if origin in (typing.Union, types.UnionType):
+        members = [_shape(argument, bounds) for argument in arguments if argument is not types.NoneType]
+        return Either(members, optional=types.NoneType in arguments)
+    if origin is Literal:
+        return Choice(arguments)
+    if origin in (list, tuple, abc.Sequence):
+        return Items(_shape(arguments[0]), bounds)
+    if origin in (dict, abc.Mapping):
+        return Entries(_shape(arguments[1]), bounds)
+    if annotation is Any:
+        return ANYTHING
+    if annotation in (int, float):
+        return Number(whole=annotation is int, bounds=bounds)
+    if annotation in (str, bool):
+        return Text(bounds) if annotation is str else Truth()
+    return Member(annotation) if vars(annotation).get("is_family") else fields_of(annotation)

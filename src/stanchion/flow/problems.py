@@ -1,0 +1,43 @@
+"""What is wrong with a flow, and where."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from stanchion.errors import Refusal
+
+#: Keys and list indexes, from the top of a document.
+KeyPath = tuple[str | int, ...]
+
+
+class Problem(msgspec.Struct, frozen=True, order=True):
+    file: str
+    #: From 1; 0 for a flow that was built in Python.
+    line: int
+    column: int
+    message: str
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}:{self.column}" if self.line else self.file
+        return f"{place}: {self.message}"
+
+
+class FlowError(Refusal):
+    """A flow cannot be loaded. `problems` lists every cause."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = sorted(set(problems))
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+def suggestion(written: str, valid: Iterable[str]) -> str:
+    """`; did you mean 'x'?`, or nothing if no spelling is near."""
+    from difflib import get_close_matches
+
+    by_fold = {_fold(name): name for name in valid}
+    nearest = get_close_matches(_fold(written), by_fold, n=1, cutoff=0.6)
+    return f"; did you mean '{by_fold[nearest[0]]}'?" if nearest else ""
+
+
+def _fold(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "")

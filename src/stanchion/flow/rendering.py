@@ -1,0 +1,84 @@
+"""Rendering the keys of a definition."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from stanchion.expressions import Scope
+from stanchion.flow.fields import Mark, Model
+from stanchion.flow.models import Key, fields_of
+from stanchion.flow.task import Action
+
+Property = Callable[[Scope], Any]
+
+
+def bind(model: Model, name: str) -> Property:
+    """The rendered value of the key that YAML calls `name`."""
+    key = fields_of(type(model)).keys[name]
+    if render := key.renderer(model):
+        return lambda scope: render(scope, None)
+    value = getattr(model, key.attribute)
+    return lambda scope: value
+
+
+@cache
+def own_keys(kind: type[Action]) -> list[Key]:
+    """An action's keys without those that all actions have."""
+    return [key for name, key in fields_of(kind).keys.items() if name not in fields_of(Action).keys]
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Every text and whole number in a value, at any depth."""
+    if isinstance(value, str) or type(value) is int:
+        yield str(value)
+    elif isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(part)
+
+
+def _credentials(model: Model, keys: list[Key]) -> Iterator[str]:
+    for key in keys:
+        value = getattr(model, key.attribute)
+        if Mark.SECRET in key.marks:
+            yield from texts_in(value)
+        elif isinstance(value, Model):
+            yield from _credentials(value, list(fields_of(type(value)).keys.values()))
+
+
+class ActionRenderer:
+    """Makes the copy of an action that one attempt runs."""
+
+    __slots__ = ("_action", "_escaped", "_guarded", "_plain", "is_constant")
+
+    def __init__(self, action: Action) -> None:
+        keys = own_keys(type(action))
+        renderers = [(key, render) for key in keys if (render := key.renderer(action))]
+        self._action = action
+        self._plain = [(key.attribute, render) for key, render in renderers if Mark.ESCAPED not in key.marks]
+        self._escaped = [(key.attribute, render) for key, render in renderers if Mark.ESCAPED in key.marks]
+        self._guarded = [
+            key
+            for key in keys
+            if (value := getattr(action, key.attribute))
+            and (Mark.SECRET in key.marks or isinstance(value, Model))
+        ]
+        self.is_constant = not renderers and not self._guarded
+
+    def render(self, scope: Scope) -> Action:
+        replace = msgspec.structs.replace
+        action = replace(self._action, **{name: render(scope, None) for name, render in self._plain})
+        if self._escaped:
+            action = replace(
+                action, **{name: render(scope, action.escaper(name)) for name, render in self._escaped}
+            )
+        for secret in _credentials(action, self._guarded):
+            scope.conceal(secret)
+        return action
+
+
+def properties(action: Action) -> dict[str, Any]:
+    """The action's own keys that have a value, as plain data."""
+    values = ((key.name, getattr(action, key.attribute)) for key in own_keys(type(action)))
+    return {name: msgspec.to_builtins(value) for name, value in values if value not in (None, (), [], {})}

@@ -1,0 +1,357 @@
+"""Shapes read a written value as a declared type, report all that does not fit, and render templates."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from stanchion.durations import seconds
+from stanchion.expressions import (
+    Escaper,
+    ExpressionError,
+    Scope,
+    Template,
+    TemplateSyntaxError,
+    compile_template,
+    to_text,
+)
+from stanchion.flow.document import WrittenFloat
+from stanchion.flow.fields import Range, is_template
+from stanchion.flow.problems import KeyPath, suggestion
+
+Render = Callable[[Scope, Escaper | None], Any]
+Schema = dict[str, Any]
+
+#: Stands for a value that did not fit, and has been reported.
+INVALID: Any = object()
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+@dataclass
+class Reading:
+    """What one pass over a value has found."""
+
+    problems: list[tuple[KeyPath, str]] = field(default_factory=list)
+    templates: list[tuple[KeyPath, Template]] = field(default_factory=list)
+
+    def report(self, path: KeyPath, message: str) -> Any:
+        self.problems.append((path, message))
+        return INVALID
+
+    def template(self, source: str, path: KeyPath) -> Any:
+        try:
+            self.templates.append((path, compile_template(source)))
+        except TemplateSyntaxError as error:
+            return self.report(path, f"{_name(path)} has a malformed template: {error}")
+        return source
+
+    def member(self, family: type, value: Any, path: KeyPath) -> Any:
+        """Reads something whose `type` key picks its class. Only a flow's own text may hold one."""
+        return self.report(path, "a template cannot supply this")
+
+
+def _name(path: KeyPath) -> str:
+    keys = [step for step in path if isinstance(step, str)]
+    if not keys:
+        return "the value"
+    return f"an item of '{keys[-1]}'" if isinstance(path[-1], int) else f"'{keys[-1]}'"
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    return "empty" if value is None else repr(value[:60]) if isinstance(value, str) else to_text(value)
+
+
+class Shape:
+    """The base is a scalar; `convert` says which."""
+
+    noun = ""
+    #: What picks this shape among the members of a union.
+    written_as: tuple[type, ...] = (str, int, float, bool)
+
+    def read(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
+        if templated and is_template(value):
+            return reading.template(value, path)
+        try:
+            return self.convert(value, path, reading, templated)
+        except TypeError:
+            return reading.report(path, f"{_name(path)} must be {self.noun}, not {_show(value)}")
+        except ValueError as error:
+            return reading.report(path, f"{_name(path)}: {error}")
+
+    def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
+        """Raises TypeError for a value of the wrong kind, ValueError with any other cause."""
+        raise NotImplementedError
+
+    def renderer(self, value: Any, key: str, typed: bool) -> Render | None:
+        """How to render a value that `read` gave, or None if it holds no template."""
+        if not is_template(value):
+            return self.inner_renderer(value, key, typed)
+        template = compile_template(value)
+        return lambda scope, escaper: self.rendered(template, key, typed, scope, escaper)
+
+    def inner_renderer(self, value: Any, key: str, typed: bool) -> Render | None:
+        return None
+
+    def rendered(
+        self, template: Template, key: str, typed: bool, scope: Scope, escaper: Escaper | None
+    ) -> Any:
+        value = template.value(scope)
+        if isinstance(value, str) and str not in self.written_as:
+            try:
+                value = json.loads(value)
+            except ValueError:
+                raise ExpressionError(f"'{key}' must be {self.noun}, not {_show(value)}") from None
+        reading = Reading()
+        converted = self.read(value, (key,), reading, templated=False)
+        if reading.problems:
+            raise ExpressionError("; ".join(message for _, message in reading.problems))
+        return converted
+
+    def schema(self, definitions: Schema) -> Schema:
+        raise NotImplementedError
+
+
+@dataclass
+class Text(Shape):
+    size: Range | None = None
+    noun = "text"
+
+    def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> str:
+        if not isinstance(value, self.written_as):
+            raise TypeError
+        text = value.written if isinstance(value, WrittenFloat) else to_text(value)
+        _check_size(len(text), self.size)
+        return text
+
+    def rendered(
+        self, template: Template, key: str, typed: bool, scope: Scope, escaper: Escaper | None
+    ) -> Any:
+        return template.render(scope, escaper)
+
+    def schema(self, definitions: Schema) -> Schema:
+        return {"type": ["string", "number", "boolean"]}
+
+
+def _check_size(size: int, bounds: Range | None) -> None:
+    if bounds and bounds.least is not None and size < bounds.least:
+        raise ValueError("it must not be empty" if size == 0 else f"it needs at least {bounds.least:g}")
+    if bounds and bounds.most is not None and size > bounds.most:
+        raise ValueError(f"it is longer than {bounds.most:g}")
+
+
+@dataclass
+class Number(Shape):
+    whole: bool
+    bounds: Range | None = None
+
+    def __post_init__(self) -> None:
+        self.noun = "a whole number" if self.whole else "a number"
+
+    def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> float:
+        number = as_number(value, self.whole)
+        least, most = (self.bounds.least, self.bounds.most) if self.bounds else (None, None)
+        if least is not None and number < least:
+            raise ValueError(f"{number} is less than {least:g}")
+        if most is not None and number > most:
+            raise ValueError(f"{number} is more than {most:g}")
+        return number
+
+    def schema(self, definitions: Schema) -> Schema:
+        bounds = {"minimum": self.bounds.least, "maximum": self.bounds.most} if self.bounds else {}
+        limits = {name: bound for name, bound in bounds.items() if bound is not None}
+        return {"type": "integer" if self.whole else "number", **limits}
+
+
+def as_number(value: Any, whole: bool) -> float:
+    """Raises TypeError."""
+    if isinstance(value, str):
+        try:
+            value = int(value) if value.strip().lstrip("+-").isdigit() else float(value)
+        except ValueError:
+            raise TypeError from None
+    if type(value) is int:
+        return value
+    if not isinstance(value, float) or not math.isfinite(value) or (whole and not value.is_integer()):
+        raise TypeError
+    return int(value) if whole else float(value)
+
+
+def as_truth(value: Any) -> bool:
+    """Raises TypeError."""
+    truth = _TRUTH.get(value.strip().lower()) if isinstance(value, str) else value
+    if not isinstance(truth, bool):
+        raise TypeError
+    return truth
+
+
+class Truth(Shape):
+    noun = "true or false"
+
+    def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> bool:
+        return as_truth(value)
+
+    def schema(self, definitions: Schema) -> Schema:
+        return {"type": "boolean"}
+
+
+class Length(Shape):
+    noun = "a duration"
+
+    def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> float:
+        return seconds(value)
+
+    def schema(self, definitions: Schema) -> Schema:
+        return {"type": ["string", "number"], "examples": ["30s", "PT1M30S"]}
+
+
+@dataclass
+class Choice(Shape):
+    options: tuple[Any, ...]
+
+    def __post_init__(self) -> None:
+        self.by_text = {to_text(option).lower(): option for option in self.options}
+        self.noun = "one of " + ", ".join(map(to_text, self.options))
+
+    def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
+        text = to_text(value).strip()
+        if text.lower() not in self.by_text:
+            raise ValueError(f"{_show(value)} is not {self.noun}{suggestion(text, map(str, self.options))}")
+        return self.by_text[text.lower()]
+
+    def schema(self, definitions: Schema) -> Schema:
+        return {"enum": list(self.options)}
+
+
+@dataclass
+class Items(Shape):
+    item: Shape
+    size: Range | None = None
+    written_as = (list,)
+
+    def __post_init__(self) -> None:
+        self.noun = "a list"
+
+    def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
+        if not isinstance(value, list):
+            raise TypeError
+        _check_size(len(value), self.size)
+        items = [self.item.read(item, (*path, i), reading, templated) for i, item in enumerate(value)]
+        return [item for item in items if item is not INVALID]
+
+    def inner_renderer(self, value: Any, key: str, typed: bool) -> Render | None:
+        parts = [(item, self.item.renderer(item, key, typed)) for item in value]
+        if not any(render for _, render in parts):
+            return None
+        return lambda scope, escaper: [render(scope, escaper) if render else item for item, render in parts]
+
+    def schema(self, definitions: Schema) -> Schema:
+        return {"type": "array", "items": self.item.schema(definitions)}
+
+
+@dataclass
+class Entries(Shape):
+    value: Shape
+    size: Range | None = None
+    noun = "a mapping"
+    written_as = (dict,)
+
+    def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
+        if not isinstance(value, dict):
+            raise TypeError
+        _check_size(len(value), self.size)
+        entries = {}
+        for key, entry in value.items():
+            if templated and is_template(key) and reading.template(key, (*path, key)) is INVALID:
+                continue
+            if (converted := self.value.read(entry, (*path, key), reading, templated)) is not INVALID:
+                entries[key] = converted
+        return entries
+
+    def inner_renderer(self, value: Mapping[str, Any], key: str, typed: bool) -> Render | None:
+        parts = [
+            (name, TEXT.renderer(name, key, typed), entry, self.value.renderer(entry, key, typed))
+            for name, entry in value.items()
+        ]
+        if not any(rename or render for _, rename, _, render in parts):
+            return None
+        return lambda scope, escaper: {
+            rename(scope, None) if rename else name: render(scope, escaper) if render else entry
+            for name, rename, entry, render in parts
+        }
+
+    def schema(self, definitions: Schema) -> Schema:
+        return {"type": "object", "additionalProperties": self.value.schema(definitions)}
+
+
+class Anything(Shape):
+    noun = "any value"
+    written_as = (object,)
+
+    def __init__(self) -> None:
+        self.containers: dict[type, Shape] = {list: Items(self), dict: Entries(self)}
+
+    def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
+        if container := self.containers.get(type(value)):
+            return container.convert(value, path, reading, templated)
+        return float(value) if isinstance(value, WrittenFloat) else value
+
+    def inner_renderer(self, value: Any, key: str, typed: bool) -> Render | None:
+        container = self.containers.get(type(value))
+        return container.inner_renderer(value, key, typed) if container else None
+
+    def rendered(
+        self, template: Template, key: str, typed: bool, scope: Scope, escaper: Escaper | None
+    ) -> Any:
+        return template.value(scope) if typed else template.render(scope, escaper)
+
+    def schema(self, definitions: Schema) -> Schema:
+        return {}
+
+
+@dataclass
+class Either(Shape):
+    members: list[Shape]
+    optional: bool
+
+    def __post_init__(self) -> None:
+        self.noun = " or ".join(dict.fromkeys(member.noun for member in self.members))
+        self.written_as = tuple(kind for member in self.members for kind in member.written_as)
+        self.text = next((member for member in self.members if isinstance(member, Text | Anything)), None)
+
+    def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
+        if value is None and self.optional:
+            return None
+        fitting = [member for member in self.members if isinstance(value, member.written_as)]
+        if self.text in fitting and isinstance(value, str):
+            fitting = [self.text]
+        for member in sorted(fitting, key=lambda member: member is self.text):
+            try:
+                return member.convert(value, path, reading, templated)
+            except TypeError:
+                continue
+        raise TypeError
+
+    def inner_renderer(self, value: Any, key: str, typed: bool) -> Render | None:
+        kind = list if isinstance(value, list | tuple) else dict
+        if value is None or isinstance(value, str | int | float):
+            return None
+        member = next((member for member in self.members if issubclass(kind, member.written_as)), None)
+        return member.inner_renderer(value, key, typed) if member else None
+
+    def rendered(
+        self, template: Template, key: str, typed: bool, scope: Scope, escaper: Escaper | None
+    ) -> Any:
+        if self.text and (escaper or not typed):
+            return self.text.rendered(template, key, typed, scope, escaper)
+        return super().rendered(template, key, typed, scope, escaper)
+
+    def schema(self, definitions: Schema) -> Schema:
+        members = [member.schema(definitions) for member in self.members]
+        return members[0] if len(members) == 1 else {"anyOf": members}
+
+
+TEXT = Text()
+ANYTHING = Anything()

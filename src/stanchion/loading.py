@@ -1,0 +1,93 @@
+"""Loading flows with every built-in and installed type."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from stanchion.actions import TASKS
+from stanchion.errors import Refusal
+from stanchion.flow.definition import Flow
+from stanchion.flow.loader import LoadedFlow, Loader, Source
+from stanchion.flow.problems import FlowError, Problem
+from stanchion.settings import Settings
+
+FlowPath = str | os.PathLike[str]
+
+
+def _typescript_problem(source: str) -> str | None:
+    from stanchion.workers.typescript import syntax_problem
+
+    return syntax_problem(source)
+
+
+def loader(settings: Settings | None = None) -> Loader:
+    return Loader(TASKS, _typescript_problem, settings or Settings.from_environment())
+
+
+def load(flow: FlowPath | Flow, settings: Settings | None = None) -> LoadedFlow:
+    """Checks the flow in a YAML or JSON file, or one built from typed objects. Raises `FlowError`."""
+    if isinstance(flow, Flow):
+        return _load_objects(flow, settings)
+    return _only(load_all([flow], settings), os.fspath(flow))
+
+
+def loads(text: str, folder: FlowPath | None = None, settings: Settings | None = None) -> LoadedFlow:
+    """Checks the flow in YAML or JSON text. `folder` is where its Python modules and mapper files are."""
+    source = Source(text, None if folder is None else str(Path(folder).absolute()))
+    return _only(loader(settings).load(source, "flow"), "the text")
+
+
+def load_all(paths: Iterable[FlowPath], settings: Settings | None = None) -> list[LoadedFlow]:
+    """Every flow in these files. One `FlowError` lists the problems of all."""
+    flows: dict[tuple[str, str], LoadedFlow] = {}
+    problems: list[Problem] = []
+    for path in map(Path, paths):
+        try:
+            for flow in loader(settings).load(Source(_read(path), str(path.absolute().parent)), str(path)):
+                if flows.setdefault((flow.namespace, flow.id), flow).digest != flow.digest:
+                    problems.append(
+                        Problem(str(path), 1, 1, f"the flow '{flow.namespace}.{flow.id}' is given twice")
+                    )
+        except FlowError as error:
+            problems += error.problems
+    if problems:
+        raise FlowError(problems)
+    return list(flows.values())
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise FlowError([Problem(str(path), 0, 0, f"cannot be read: {error.strerror}")]) from None
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise FlowError(
+            [Problem(str(path), line, 1, "this is not UTF-8 text; save the file as UTF-8")]
+        ) from None
+
+
+def _only(flows: list[LoadedFlow], origin: str) -> LoadedFlow:
+    if len(flows) > 1:
+        raise Refusal(f"{origin} holds {len(flows)} flows; use load_all")
+    return flows[0]
+
+
+def _load_objects(flow: Flow, settings: Settings | None) -> LoadedFlow:
+    from stanchion.flow.export import Export, main_script
+
+    reader = loader(settings)
+    export = Export(reader.families)
+    script = main_script()
+    source = Source(export.text(flow), str(script.parent if script else Path.cwd()))
+    try:
+        (loaded,) = reader.load(source, f"flow '{flow.id}'")
+    except FlowError as error:
+        # Lines of a document that nobody wrote would only mislead.
+        raise FlowError(
+            msgspec.structs.replace(problem, line=0, column=0) for problem in error.problems
+        ) from None
+    loaded.functions = export.functions
+    return loaded

@@ -1,0 +1,34 @@
+"""Folders for scripts to work in. They lie outside the data folder, as scripts write secrets to them."""
+
+import os
+from pathlib import Path
+
+from stanchion.core.state import Run
+from stanchion.errors import Failure
+
+
+class Directories:
+    def __init__(self) -> None:
+        self._root: Path | None = None
+
+    def _path(self, execution_id: str, run: Run) -> Path:
+        if self._root is None:
+            import tempfile
+
+            # The same for every engine of this user, so that one that recovers finds a WorkingDirectory again.
+            root = Path(tempfile.gettempdir(), f"stanchion-{os.getuid()}")
+            root.mkdir(mode=0o700, exist_ok=True)
+            if root.lstat().st_uid != os.getuid():
+                raise Failure("WORKING_DIRECTORY_ERROR", f"{root} belongs to another user; set TMPDIR")
+            self._root = root
+        return self._root / f"{execution_id}-{run.number}"
+
+    def make(self, execution_id: str, run: Run) -> Path:
+        path = self._path(execution_id, run)
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return path
+
+    def remove(self, execution_id: str, run: Run) -> None:
+        import shutil
+
+        shutil.rmtree(self._path(execution_id, run), ignore_errors=True)

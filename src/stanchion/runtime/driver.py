@@ -1,0 +1,313 @@
+"""Group commit. Every execution with news takes a turn, all their facts share one commit, and only then does
+any of the work that they decided on begin."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from random import Random
+from typing import Any
+
+from stanchion.core import facts
+from stanchion.core.messages import Message
+from stanchion.core.state import Execution, FlowRef, Origin
+from stanchion.errors import NotFound, Refusal
+from stanchion.flow.attempt import R, Resource
+from stanchion.flow.loader import LoadedFlow
+from stanchion.runtime.batch import Batch
+from stanchion.runtime.catalog import Catalog
+from stanchion.runtime.clock import Clock
+from stanchion.runtime.directories import Directories
+from stanchion.runtime.jobs import Slots
+from stanchion.runtime.live import Live
+from stanchion.runtime.watch import Watch
+from stanchion.settings import Settings
+from stanchion.store import Store
+from stanchion.store.codec import Unreadable
+from stanchion.store.database import StoreError
+from stanchion.store.ids import new_id
+
+logger = logging.getLogger("stanchion")
+
+_FIRST_RETRY, _SLOWEST_RETRY = 0.05, 2.0
+#: Executions that set each other off can keep a commit waiting for at most this many turns.
+_MOST_TURNS = 2000
+
+
+class Driver:
+    def __init__(self, settings: Settings, clock: Clock, random: Random) -> None:
+        self.settings, self.clock, self.random = settings, clock, random
+        self.loop = asyncio.get_running_loop()
+        self.store = Store(settings)
+        self.catalog = Catalog(self.store.flows, settings, clock)
+        self.directories = Directories()
+        self.batch = Batch(self.store)
+        self.live: dict[str, Live] = {}
+        #: Attempts and errands under way.
+        self.working: set[asyncio.Task[None] | None] = set()
+        #: No further attempt starts.
+        self.closing = False
+        self.commits = 0
+        self.watch = Watch(self)
+        self._owner: str | None = None
+        self._dirty: list[Live] = []
+        self._flush: asyncio.Handle | None = None
+        self._failed: Batch | None = None
+        self._listeners: list[tuple[FlowRef, LoadedFlow]] = []
+        self._knows_listeners = False
+        self._slots: dict[str, Slots] = {}
+        self._resources: dict[Callable[[Settings], Resource], Any] = {}
+
+    @property
+    def owner(self) -> str:
+        if self._owner is None:
+            self.store.database.hold(owner := new_id())
+            self._owner = owner
+        return self._owner
+
+    @property
+    def is_stalled(self) -> bool:
+        """A commit has failed, and nothing proceeds until it succeeds."""
+        return self._failed is not None
+
+    @property
+    def is_idle(self) -> bool:
+        return self._flush is None and not self.working
+
+    def slots(self, kind: str) -> Slots:
+        if kind not in self._slots:
+            self._slots[kind] = Slots(getattr(self.settings, f"{kind}_slots"))
+        return self._slots[kind]
+
+    def shared(self, kind: Callable[[Settings], R]) -> R:
+        if kind not in self._resources:
+            self._resources[kind] = kind(self.settings)
+        resource: R = self._resources[kind]
+        return resource
+
+    def create(self, origin: Origin, secrets: Iterable[str] = (), seeds: Iterable[facts.Fact] = ()) -> Live:
+        """It is stored by the next commit, together with whatever caused it."""
+        self.owner  # noqa: B018 - the lock comes before anything that it protects
+        live = Live(self, Execution(new_id(), origin, self.catalog.plan), 0)
+        live.machine.facts.append(facts.Created(origin))
+        if secrets:
+            live.machine.conceal(secrets)
+        for fact in seeds:
+            live.machine.record(fact)
+        self.attach(live)
+        return live
+
+    def attach(self, live: Live) -> None:
+        self.live[live.id] = live
+        self.schedule(live)
+
+    def discard(self, live: Live) -> None:
+        live.abandon()
+        self.live.pop(live.id, None)
+
+    def load(self, execution_id: str) -> tuple[Execution, int]:
+        """As it is stored, and the number of its next journal row."""
+        next_seq, stored = self.store.journal.read(execution_id)
+        if next_seq == 0:
+            raise NotFound(f"there is no execution '{execution_id}'")
+        try:
+            return facts.rebuild(execution_id, stored, self.catalog.plan), next_seq
+        except StoreError:
+            raise
+        except Exception as error:
+            raise Unreadable(
+                f"execution {execution_id} cannot be read: {error or type(error).__name__}"
+            ) from error
+
+    def send(self, execution_id: str, message: Message, sealed: bool) -> None:
+        target = self.live.get(execution_id)
+        if target and not target.is_gone and not target.execution.done:
+            target.receive(message)  # both share the next commit, which is as good as the inbox
+        else:
+            self.batch.letters.append(self.store.inbox.letter(execution_id, message, sealed))
+            self.watch.expect([execution_id])
+            self.request_flush()
+
+    def announce(self, live: Live, state: str) -> None:
+        if not self._knows_listeners:
+            self._knows_listeners = True
+            with suppress(StoreError):  # then those last known must do
+                self._listeners = self.catalog.listeners()
+        if self._listeners:
+            from stanchion.runtime.triggering import set_off
+
+            set_off(self, live, state, self._listeners)
+
+    def schedule(self, live: Live) -> None:
+        if not live.is_dirty and not live.is_gone:
+            live.is_dirty = True
+            self._dirty.append(live)
+            if self._flush is None:
+                self._flush = self.loop.call_soon(self._turn_and_commit)
+
+    def request_flush(self) -> None:
+        if self._flush is None:
+            self._flush = self.loop.call_soon(self._turn_and_commit)
+
+    def committed(self) -> "asyncio.Future[None]":
+        """Done once all that has been recorded so far is on disk."""
+        future: asyncio.Future[None] = self.loop.create_future()
+        self.batch.afterwards.append(lambda: None if future.done() else future.set_result(None))
+        self.request_flush()
+        return future
+
+    def _turn_and_commit(self) -> None:
+        turned = self._take_turns()
+        now = self.clock.now()
+        unfinished = []
+        for live in turned:
+            live.is_dirty = False
+            if not live.is_gone:
+                self._collect(live, now)
+                if live.machine.agenda:
+                    unfinished.append(live)
+        batch, self.batch = self.batch, Batch(self.store)
+        for live in unfinished:
+            self.schedule(live)
+        self._commit(batch, _FIRST_RETRY)
+
+    def _take_turns(self) -> Iterable[Live]:
+        """Gives every execution that has anything to store. One's turn may give another news, or create it."""
+        self._knows_listeners = False
+        queue, now = self._dirty, self.clock.now
+        most = len(queue) + _MOST_TURNS
+        for count, live in enumerate(queue):
+            if count > most:
+                break
+            live.is_dirty = False
+            if not live.is_gone:
+                try:
+                    live.machine.turn(now())
+                    if live.execution.origin.parent:
+                        live.tell_parent(live.is_resting())
+                except Exception as error:
+                    self._give_up(live, error)
+        self._dirty = []
+        return dict.fromkeys(queue)
+
+    def _collect(self, live: Live, now: float) -> None:
+        batch, machine = self.batch, live.machine
+        is_new = live.next_seq == 0
+        if machine.facts:
+            try:
+                batch.journal.append(
+                    self.store.journal.row(live.id, live.next_seq, machine.facts, live.sealed)
+                )
+            except Exception as error:
+                self._give_up(live, error)
+                return
+            machine.facts = []
+            live.next_seq += 1
+        alarm = machine.next_alarm()
+        resting = not live.jobs and live.is_resting()
+        parks_at = now if resting else live.parks_at(now)
+        leaving = parks_at is not None and parks_at <= now
+        summary = (live.execution.state, len(live.execution.labels), leaving)
+        if summary != live.written:
+            live.written = summary
+            status = (
+                live.status(None, None if resting else alarm, resting)
+                if leaving
+                else live.status(self._owner, None, False)
+            )
+            if is_new:
+                batch.inserts.append((*live.identity(), *status))
+            else:
+                batch.updates.append((*status, live.id))
+        if leaving:
+            live.is_gone = True
+            live.set_timer(None)
+            batch.afterwards.append(partial(self._let_go, live, alarm, resting))
+        else:
+            live.set_timer(parks_at if alarm is None else min(alarm, parks_at or alarm))
+
+    def _let_go(self, live: Live, wake_at: float | None, resting: bool) -> None:
+        del self.live[live.id]
+        self.watch.released(live.execution, wake_at, resting)
+
+    def _give_up(self, live: Live, error: Exception) -> None:
+        """One execution's trouble must not stop the others. It stays as it was last committed."""
+        if not isinstance(error, StoreError):
+            logger.error("Execution %s is set aside after an internal error", live.id, exc_info=error)
+        self.discard(live)
+        self.watch.set_aside(
+            live.id, error if isinstance(error, Refusal) else Unreadable(f"internal error: {error!r}")
+        )
+
+    def _commit(self, batch: Batch, patience: float) -> None:
+        try:
+            if self._failed is None or not self._went_through(batch):
+                batch.commit()
+        except StoreError as error:
+            if self._failed is None:
+                logger.warning("Nothing proceeds until a commit succeeds: %s", error)
+            self._failed = batch
+            self._flush = self.loop.call_later(
+                patience, self._commit, batch, min(patience * 2, _SLOWEST_RETRY)
+            )
+            return
+        self._failed = self._flush = None
+        self.commits += 1
+        for effect in batch.afterwards:
+            effect()
+        if self._dirty or self.batch.afterwards or self.batch.letters:
+            self.request_flush()
+        self.watch.after_commit()
+
+    def _went_through(self, batch: Batch) -> bool:
+        """After a failure: whether there is nothing more to do for this batch."""
+        self.store.database.reconnect()
+        if batch.journal and self.store.journal.has(batch.journal[0]):
+            return True  # only the answer was lost
+        if self.has_lost_executions(batch):
+            batch.afterwards.clear()
+            return True
+        return False
+
+    def has_lost_executions(self, batch: Batch) -> bool:
+        """While the lock was down, another engine may have taken over. Then this one starts afresh, as if it
+        had crashed: what it has not committed may rest on an execution that is no longer its own."""
+        if self._owner is None:
+            return False
+        unborn = {row[0] for row in batch.inserts}
+        stored = {id for id, live in self.live.items() if live.next_seq and id not in unborn}
+        if stored <= set(self.store.executions.owned_by(self._owner)):
+            return False
+        logger.warning("Another engine has taken over executions of this one, which cancels its attempts")
+        self.store.database.release(self._owner)
+        self._owner = None
+        for live in self.live.values():
+            live.abandon()
+        self.watch.lost(stored, self.live.keys() - stored)
+        self.live.clear()
+        return True
+
+    async def close(self, grace: float) -> None:
+        """Attempts under way get `grace` seconds to finish. What is left is for another engine to recover."""
+        self.closing = True
+        try:
+            give_up = self.loop.time() + grace
+            while not self.is_idle and not self.is_stalled and self.loop.time() < give_up:
+                await asyncio.sleep(0.005)
+            if self._flush and not self.is_stalled:
+                self._flush.cancel()
+                self._turn_and_commit()
+        finally:
+            for live in self.live.values():
+                live.abandon()
+            self.watch.close()
+            try:
+                while self.working:
+                    await asyncio.sleep(0.005)
+                for resource in self._resources.values():
+                    await resource.aclose()
+            finally:
+                if self._flush:
+                    self._flush.cancel()
+                self.store.close()

@@ -1,0 +1,160 @@
+"""An attempt's way from its slot, through the commit of its start, to its result."""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from stanchion.core.scope import RunScope
+from stanchion.core.state import Run
+from stanchion.errors import Failure, Refusal
+from stanchion.flow.rendering import properties
+from stanchion.flow.task import Action, InstantAction, Outputs, Suspension
+from stanchion.runtime.attempt import TaskAttempt
+from stanchion.runtime.library import store_failure
+
+if TYPE_CHECKING:
+    from stanchion.runtime.live import Live
+
+
+class Slots:
+    """Limits one kind of work. Jobs wait here before their start is recorded, so a crash interrupts none of them."""
+
+    def __init__(self, size: int) -> None:
+        self.free = size
+        self.waiting: deque[Job] = deque()
+
+    def take(self, job: "Job") -> None:
+        if self.free:
+            self.free -= 1
+            job.ready = True
+        else:
+            self.waiting.append(job)
+
+    def give_back(self) -> None:
+        while self.waiting:
+            job = self.waiting.popleft()
+            if not job.is_over and not job.live.driver.closing:
+                job.ready = True
+                job.live.touch().wake(job.run)
+                return
+        self.free += 1
+
+
+def as_failure(error: Exception) -> Failure:
+    if isinstance(error, Failure):
+        return error
+    return store_failure(error) if isinstance(error, Refusal) else Failure(type(error).__name__, str(error))
+
+
+class Job(TaskAttempt):
+    ready = False
+    cancelled = False
+    result: Any = None
+    finished_at: float | None = None
+    task: "asyncio.Task[None] | None" = None
+    _is_prepared = False
+
+    def __init__(self, live: "Live", run: Run) -> None:
+        node, driver = run.node, live.driver
+        assert node.action
+        self.live, self.run, self.number = live, run, len(run.attempts) + 1
+        self.action: Action = node.action
+        if node.needs is None:
+            node.needs = node.action.slot(self.code), node.action.default_timeout(driver.settings)
+        slot, self.timeout = node.needs
+        self.slots = driver.slots(slot) if slot else None
+        live.jobs.add(self)
+        if driver.closing and not node.is_instant:
+            return
+        if self.slots:
+            self.slots.take(self)
+        else:
+            self.ready = True
+
+    def prepare(self, scope: RunScope) -> float | None:
+        node = self.run.node
+        assert node.action
+        try:
+            if isinstance(node.action.idempotency_key, str):
+                self.own_key = None  # its own template reads the engine's key
+                self.own_key = node.property("idempotencyKey")(scope)
+            scope.extra = node.action.template_variables(self)
+            self.action = node.renderer.render(scope)
+        except (OSError, Refusal) as error:
+            raise as_failure(error) from None
+        self._is_prepared = True
+        timeout: float | None = node.property("timeout")(scope)
+        return self.timeout if timeout is None else timeout
+
+    def inputs(self) -> dict[str, Any] | None:
+        return properties(self.action) if self._is_prepared or self.run.node.is_fixed else None
+
+    def apply(self) -> Outputs | Suspension | None:
+        assert isinstance(self.action, InstantAction)
+        try:
+            return self.action.apply(self)
+        except Exception as error:
+            raise as_failure(error) from None
+
+    def launch(self) -> None:
+        self.live.driver.batch.afterwards.append(self._start)
+
+    def _start(self) -> None:
+        driver = self.live.driver
+        if not self.cancelled and not self.is_over:
+            self.task = driver.loop.create_task(self._perform())
+            driver.working.add(self.task)
+
+    async def _perform(self) -> None:
+        try:
+            result: Any = await self.action.run(self)
+        except Exception as error:
+            result = as_failure(error)
+        except asyncio.CancelledError:
+            if self.task and self.task.cancelling():
+                raise
+            result = Failure("CancelledError", "something that the task awaited was cancelled")
+        self._finish(result)
+
+    def _finish(self, result: Any = None) -> None:
+        live = self.live
+        live.driver.working.discard(self.task)
+        if self.finished_at is None and not self.is_over:
+            machine = live.touch()
+            self.result, self.finished_at = result, machine.now
+            machine.wake(self.run)
+
+    def cancel(self) -> None:
+        if self.cancelled:
+            return
+        self.cancelled = True
+        task = self.task
+        if task is None or task.done():
+            self._finish()
+            return
+        patience = self.live.driver.loop.call_later(self.action.stop_grace, self._abandon, task)
+
+        def stopped(_: object) -> None:
+            patience.cancel()
+            if not task.cancelled():
+                task.exception()  # seen, so that asyncio does not report it
+            self._finish()
+
+        task.add_done_callback(stopped)
+        task.cancel()
+
+    def _abandon(self, task: "asyncio.Task[None]") -> None:
+        """Code that swallows its cancellation is closed, so that it cannot run beside the next attempt."""
+        with suppress(Exception):
+            task.get_coro().close()
+        task.cancel()
+        self._finish()
+
+    def release(self) -> None:
+        self.is_over = True
+        self.live.jobs.discard(self)
+        if self.ready and self.slots:
+            self.slots.give_back()
+        if self.has_own_directory:
+            self.live.driver.directories.remove(self.live.id, self.run)

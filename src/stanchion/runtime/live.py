@@ -1,0 +1,255 @@
+"""An execution that this engine owns and holds in memory. It is the core's host."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from stanchion.core import chain, commands
+from stanchion.core.errors import Error
+from stanchion.core.host import Errand
+from stanchion.core.machine import Machine, clean
+from stanchion.core.messages import Admission, Message
+from stanchion.core.root import report_to_parent
+from stanchion.core.state import CANCELLED, FAILED, PAUSED, QUEUED, RUNNING, Execution, Origin, Run
+from stanchion.errors import Refusal
+from stanchion.runtime.attempt import TaskAttempt
+from stanchion.runtime.clock import Timer
+from stanchion.runtime.jobs import Job, as_failure
+from stanchion.runtime.library import Library
+from stanchion.store.executions import Identity, Status
+from stanchion.store.ids import new_id
+from stanchion.store.notices import Notice
+
+if TYPE_CHECKING:
+    from stanchion.runtime.driver import Driver
+
+#: An execution that waits longer than this leaves memory and gives up its owner.
+LINGER = 60.0
+_LONGEST_SUMMARY = 500
+
+
+class Live:
+    #: It is in the driver's list for the next commit.
+    is_dirty = False
+    #: It has left memory, or is about to.
+    is_gone = False
+    #: Its row as last written; None if it has none yet, or if it was claimed since.
+    written: tuple[Any, ...] | None = None
+    timer: Timer | None = None
+    timer_at: float | None = None
+    #: Since when it has waited for others, with no work of its own.
+    idle_since: float | None = None
+    #: It is queued behind executions that only a person can move.
+    is_blocked = False
+    #: Whether its parent was last told that it is paused; None if that is not known.
+    told_paused: bool | None = False
+
+    def __init__(self, driver: "Driver", execution: Execution, next_seq: int) -> None:
+        self.driver, self.execution, self.id, self.next_seq = driver, execution, execution.id, next_seq
+        self.machine = Machine(
+            execution, self, chain.advance, driver.settings, driver.random, driver.clock.now()
+        )
+        self.jobs: set[Job] = set()
+        self.errands: set[asyncio.Task[None]] = set()
+        #: The inbox rows that it has taken.
+        self.letters: set[str] = set()
+
+    @property
+    def sealed(self) -> bool:
+        return self.execution.is_confidential
+
+    @property
+    def library(self) -> Library:
+        return Library(self.driver, self.execution.plan.flow, self.conceal)
+
+    def touch(self) -> Machine:
+        """Asks for a turn and a commit, and gives the machine with its clock set."""
+        self.driver.schedule(self)
+        self.machine.now = self.driver.clock.now()
+        return self.machine
+
+    def conceal(self, secrets: Iterable[str]) -> None:
+        self.machine.conceal(secrets)
+        self.driver.schedule(self)
+
+    def receive(self, message: Message) -> None:
+        """For a message whose sender is not here to be refused."""
+        try:
+            commands.receive(self.touch(), message)
+        except Refusal:
+            return  # a command's sender sees that it left no trace
+
+    def job(self, run: Run) -> Job:
+        return Job(self, run)
+
+    def errand(self, run: Run, purpose: str, errand: Errand) -> None:
+        from stanchion.runtime.errands import perform
+
+        attempt = TaskAttempt(self, run, len(run.attempts))
+
+        async def answer() -> None:
+            try:
+                result = await perform(errand, attempt)
+            except Exception as error:
+                result = as_failure(error)
+            self.touch().answer(run, purpose, result)
+
+        def start() -> None:
+            if not self.is_gone:
+                task = self.driver.loop.create_task(answer())
+                self.errands.add(task)
+                self.driver.working.add(task)
+                task.add_done_callback(finished)
+
+        def finished(task: asyncio.Task[None]) -> None:
+            self.errands.discard(task)
+            self.driver.working.discard(task)
+            self.driver.schedule(self)
+
+        self.driver.batch.afterwards.append(start)
+
+    def call(self, function: str, arguments: dict[str, Any]) -> Any:
+        return self.library.call(function, arguments)
+
+    def lookup(self, name: str) -> Any:
+        return self.library.lookup(name)
+
+    def send(self, execution_id: str, message: Message) -> None:
+        self.driver.send(execution_id, message, self.sealed)
+
+    def spawn(self, origin: Origin) -> str:
+        return self.driver.create(origin, self.execution.secrets.values).id
+
+    def request_admission(self) -> None:
+        limit = self.execution.plan.concurrency
+        assert limit
+        when_full = None
+        if limit.behavior != "QUEUE":
+            error = Error(
+                "CONCURRENCY_LIMIT", f"the flow's limit of {limit.limit} executions at once is reached"
+            )
+            when_full = Admission(state=FAILED if limit.behavior == "FAIL" else CANCELLED, error=error)
+        driver, flow = self.driver, self.flow_name
+        driver.batch.writes.append(
+            lambda: driver.watch.expect(driver.store.queue.join(self.id, flow, limit.limit, when_full))
+        )
+
+    @property
+    def flow_name(self) -> str:
+        flow = self.execution.plan.flow
+        return f"{flow.namespace}/{flow.id}"
+
+    def announce(self, state: str) -> None:
+        execution, driver = self.execution, self.driver
+        if execution.done:
+            report_to_parent(self.machine)
+            if execution.queued:
+                flow = self.flow_name
+                driver.batch.writes.append(
+                    lambda: driver.watch.expect(driver.store.queue.leave(self.id, flow))
+                )
+        if execution.origin.trial is None:
+            driver.announce(self, state)
+
+    def notify(self, run: Run, kind: str, text: str, recipients: list[str]) -> None:
+        flow, text = self.execution.plan.flow, self._shown(text)
+        about = (self.id, run.number, flow.namespace, flow.id, run.node.id)
+        self.driver.batch.notices.append(
+            Notice(new_id(), kind, *about, text, self._shown("\n".join(recipients)), self.machine.now)
+        )
+
+    def _shown(self, text: str) -> str:
+        return self.execution.secrets.mask_text(clean(text)).replace("\0", "")
+
+    def is_resting(self) -> bool:
+        """Whether it has ended, or only a person or a signal can move it."""
+        execution, machine = self.execution, self.machine
+        if execution.done:
+            return True
+        if self.jobs or machine.agenda or machine.errands_under_way or machine.next_alarm() is not None:
+            return False
+        leaves = execution.leaves
+        return (leaves[PAUSED] > 0 and not leaves[RUNNING]) or (self.is_blocked and execution.state == QUEUED)
+
+    def tell_parent(self, resting: bool) -> None:
+        if self.execution.origin.parent and not self.execution.done and resting != self.told_paused:
+            self.told_paused = resting
+            report_to_parent(self.machine, PAUSED if resting else RUNNING)
+
+    def parks_at(self, now: float) -> float | None:
+        """When it should leave memory if nothing happens; None while it has work or will have soon."""
+        machine, execution = self.machine, self.execution
+        alarm = machine.next_alarm()
+        if (
+            self.jobs
+            or machine.agenda
+            or machine.errands_under_way
+            or (alarm is not None and alarm - now <= LINGER)
+        ):
+            self.idle_since = None
+            return None
+        # Others may answer at any moment, and loading it again for each of them would cost more than waiting.
+        if execution.state == QUEUED or execution.awaited_children:
+            self.idle_since = self.idle_since or now
+            return self.idle_since + LINGER
+        return now
+
+    def identity(self) -> Identity:
+        execution = self.execution
+        origin, flow = execution.origin, execution.plan.flow
+        return Identity(
+            self.id,
+            flow.namespace,
+            flow.id,
+            origin.at,
+            origin.parent.execution if origin.parent else None,
+            origin.lineage.previous if origin.lineage else None,
+            origin.replay_of,
+            origin.trigger_id,
+        )
+
+    def status(self, owner: str | None, wake_at: float | None, resting: bool) -> Status:
+        execution = self.execution
+        error = execution.final.error if execution.final else None
+        labels = (
+            msgspec.json.encode(execution.secrets.mask(execution.labels)).decode()
+            if execution.labels
+            else None
+        )
+        return Status(
+            execution.state,
+            execution.flow.revision,
+            execution.root.ended_at,
+            execution.cost,
+            labels,
+            self._shown(error.code) if error else None,
+            (error.task or None) if error else None,
+            self._shown(error.message)[:_LONGEST_SUMMARY] if error else None,
+            execution.successor,
+            owner,
+            wake_at,
+            int(resting),
+        )
+
+    def set_timer(self, at: float | None) -> None:
+        if at != self.timer_at:
+            if self.timer:
+                self.timer.cancel()
+            self.timer_at, self.timer = at, None if at is None else self.driver.clock.call_at(at, self._ring)
+
+    def _ring(self) -> None:
+        self.timer = self.timer_at = None
+        self.driver.schedule(self)
+
+    def abandon(self) -> None:
+        """Stops its work and records nothing more, just as a crash would."""
+        self.is_gone = True
+        self.set_timer(None)
+        for job in list(self.jobs):
+            job.is_over = True
+            job.cancel()
+            job.release()
+        for task in self.errands:
+            task.cancel()

@@ -1,0 +1,83 @@
+"""Carrying a command to an execution, wherever it is."""
+
+import asyncio
+
+import msgspec
+
+from stanchion.core import commands
+from stanchion.core import messages as m
+from stanchion.core.state import PAUSED, Execution
+from stanchion.errors import Conflict, NotFound
+from stanchion.runtime.driver import Driver
+from stanchion.runtime.live import Live
+from stanchion.runtime.watch import POLL
+from stanchion.store.ids import new_id
+
+
+def read(driver: Driver, execution_id: str) -> Execution:
+    live = driver.live.get(execution_id)
+    return live.execution if live else driver.load(execution_id)[0]
+
+
+async def command(driver: Driver, execution_id: str, message: m.Command) -> None:
+    """Returns once it is committed. A refusal changes nothing."""
+    while not await _offer(driver, execution_id, message):
+        await asyncio.sleep(0)
+
+
+async def _offer(driver: Driver, execution_id: str, message: m.Command) -> bool:
+    if live := driver.live.get(execution_id):
+        if not live.is_gone:
+            commands.receive(live.touch(), message)
+        taken = not live.is_gone
+        await driver.committed()
+        return taken
+    summary = driver.store.executions.get(execution_id)
+    if summary is None:
+        raise NotFound(f"there is no execution '{execution_id}'")
+    # It is tried on a copy first, which is thrown away unless the execution can then be claimed as it was read.
+    copy = Live(driver, *driver.load(execution_id))
+    copy.is_gone = True
+    commands.receive(copy.machine, message)
+    if not driver.watch.is_free(summary.status):
+        return await _post(driver, copy, message)
+    copy.is_gone = False
+    if not driver.watch.claim([(copy, summary.status)]):
+        return False
+    await driver.committed()
+    return True
+
+
+async def _post(driver: Driver, copy: Live, message: m.Command) -> bool:
+    """Leaves it for the engine that owns the execution, and waits until somebody has opened it."""
+    message = msgspec.structs.replace(message, id=new_id())
+    letter = driver.store.inbox.letter(copy.id, message, copy.sealed)
+    driver.batch.letters.append(letter)
+    driver.watch.expect([copy.id])
+    await driver.committed()
+    while letter.id in {each.id for each in driver.store.inbox.letters(copy.id)}:
+        await asyncio.sleep(POLL / 2)
+    # If it left no trace, the execution had moved on; offering it again gives the cause.
+    return any(each.id == message.id for each in read(driver, copy.id).activity)
+
+
+def way_to_wait(driver: Driver, execution_id: str, message: m.Resume | m.Answer | m.SendSignal) -> list[str]:
+    """The execution, or the way down to its one paused child if the wait that is meant lies there."""
+    way = [execution_id]
+    while True:
+        execution = read(driver, way[-1])
+        while execution.successor and len(way) > 1:
+            execution = read(driver, execution.successor)
+            way[-1] = execution.id
+        children = [
+            run.attempt.child
+            for run in execution.runs
+            if run.state == PAUSED and run.attempt and run.attempt.child
+        ]
+        if not children or commands.is_addressed(execution, message):
+            return way
+        if len(children) > 1:
+            raise Conflict(
+                f"execution {execution.id} waits for several paused children; name one: {', '.join(children[:10])}"
+            )
+        way.append(children[0])

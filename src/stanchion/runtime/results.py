@@ -1,0 +1,380 @@
+"""Executions as callers see them: the documents that the Python API, `--json` and the server share.
+
+Secrets are masked here, on the way out.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from stanchion.core import state
+from stanchion.core.errors import Error
+from stanchion.core.masking import MASK, Secrets
+from stanchion.core.outputs import outputs_of
+from stanchion.core.reopening import may_have_happened
+from stanchion.core.scope import all_labels, iso
+from stanchion.expressions import to_plain
+from stanchion.flow.loader import LoadedFlow
+from stanchion.store.executions import Summary
+
+
+class Document(msgspec.Struct, rename="camel", gc=False):
+    pass
+
+
+class ErrorInfo(Document):
+    code: str
+    message: str
+    task_id: str | None
+    payload: Any = None
+    #: transient, permanent or unclassified.
+    kind: str | None = msgspec.field(default=None, name="class")
+
+
+class Attempt(Document):
+    number: int
+    state: str
+    started_at: str
+    ended_at: str | None
+    error: ErrorInfo | None
+    #: The error before the mapper changed it.
+    raw_error: ErrorInfo | None
+    #: After a failure: retry, exhausted, not_retryable or no_match; why; and when the retry is due.
+    decision: str | None
+    reason: str | None
+    retry_at: str | None
+    #: A Subflow's child.
+    child_id: str | None
+
+
+class WaitInfo(Document):
+    until: str | None
+    signal: str | None
+    message: str | None
+    approvers: list[str]
+
+
+class TaskRun(Document):
+    #: Its place in the order of starting, from 1; and its block's, or 0.
+    number: int
+    parent: int
+    task_id: str
+    type: str
+    #: The list of its block that it stands in: tasks, then, errors, finally, onError.0 and so on.
+    branch: str
+    #: Those of the loops around it, outermost first.
+    values: list[str]
+    indexes: list[int]
+    state: str
+    history: tuple[str, ...]
+    started_at: str
+    ended_at: str | None
+    outputs: Mapping[str, Any]
+    error: ErrorInfo | None
+    attempts: list[Attempt]
+    #: An error link or `allowFailure` dealt with its failure.
+    handled: bool
+    #: Its last attempt was a write that ended without an answer.
+    may_have_happened: bool
+    wait: WaitInfo | None
+
+
+class LogLine(Document):
+    at: str
+    task_id: str | None
+    task_run: int
+    attempt: int | None
+    level: str
+    message: str
+
+
+class Activity(Document):
+    """An operator's action, a comment or a to-do."""
+
+    kind: str
+    at: str
+    by: str | None
+    task_id: str | None
+    text: str | None
+
+
+class Step(Document):
+    """Something that an operator can do next."""
+
+    #: skip, restart, resume, signal, approve (or reject), or child: look at `execution_id` instead.
+    action: str
+    execution_id: str
+    task_id: str | None = None
+    values: list[str] = []
+    indexes: list[int] = []
+    #: A JSON Schema of the output or the inputs to supply.
+    schema: dict[str, Any] | None = None
+    signal: str | None = None
+
+
+class ExecutionSummary(Document):
+    id: str
+    namespace: str
+    flow_id: str
+    revision: int
+    state: str
+    started_at: str
+    ended_at: str | None
+    cost: float
+    labels: dict[str, str]
+    error: ErrorInfo | None
+    retry_of: str | None
+    retried_as: str | None
+    replay_of: str | None
+    parent_id: str | None
+    trigger_id: str | None
+
+
+def _moment(at: float | None) -> str | None:
+    return None if at is None else iso(at)
+
+
+def _amount(cost: float) -> float:
+    return int(cost) if cost == int(cost) else round(cost, 9)
+
+
+def summarize(summary: Summary) -> ExecutionSummary:
+    identity, status = summary
+    error = (
+        ErrorInfo(status.error_code, status.error_message or "", status.error_task)
+        if status.error_code
+        else None
+    )
+    return ExecutionSummary(
+        identity.id,
+        identity.namespace,
+        identity.flow_id,
+        status.revision,
+        status.state,
+        iso(identity.created_at),
+        _moment(status.ended_at),
+        _amount(status.cost),
+        msgspec.json.decode(status.labels) if status.labels else {},
+        error,
+        identity.retry_of,
+        status.retried_as,
+        identity.replay_of,
+        identity.parent_id,
+        identity.trigger_id,
+    )
+
+
+def _error(error: Error | None, secrets: Secrets) -> ErrorInfo | None:
+    if error is None:
+        return None
+    message, payload = secrets.mask_text(error.message), secrets.mask(error.payload)
+    return ErrorInfo(secrets.mask_text(error.code), message, error.task or None, payload, error.kind)
+
+
+def describe_run(execution: state.Execution, run: state.Run) -> TaskRun:
+    secrets, node, wait = execution.secrets, run.node, run.wait if run.state == state.PAUSED else None
+    outputs = outputs_of(run) or {}
+    if node.action and node.action.sensitive:
+        outputs = dict.fromkeys(outputs, MASK)
+    attempts = [
+        Attempt(
+            attempt.number,
+            attempt.state,
+            iso(attempt.started_at),
+            _moment(attempt.ended_at),
+            _error(attempt.error, secrets),
+            _error(attempt.raw_error, secrets),
+            attempt.decision,
+            attempt.reason and secrets.mask_text(attempt.reason),
+            _moment(attempt.retry_at),
+            attempt.child,
+        )
+        for attempt in run.attempts
+    ]
+    return TaskRun(
+        run.number,
+        run.parent.number if run.parent else 0,
+        node.id,
+        type(node.task).__name__,
+        node.branch,
+        secrets.mask(run.frame.values()),
+        run.frame.indexes(),
+        run.state,
+        run.history,
+        iso(run.started_at),
+        _moment(run.ended_at),
+        secrets.mask(outputs if type(outputs) is dict else to_plain(outputs)),
+        _error(run.error, secrets),
+        attempts,
+        run.outcome == state.FAILED and run.state != state.SKIPPED and run.result not in (None, *state.BAD),
+        may_have_happened(run),
+        WaitInfo(_moment(wait.until), wait.signal, secrets.mask(wait.message), wait.approvers)
+        if wait
+        else None,
+    )
+
+
+class Execution:
+    """One execution. While this engine drives it, the object follows it; otherwise it is as it was read."""
+
+    __slots__ = ("_state",)
+
+    def __init__(self, execution: state.Execution) -> None:
+        self._state = execution
+
+    @property
+    def id(self) -> str:
+        return self._state.id
+
+    @property
+    def flow(self) -> LoadedFlow:
+        return self._state.plan.flow
+
+    @property
+    def state(self) -> str:
+        return self._state.state
+
+    @property
+    def done(self) -> bool:
+        return self._state.done
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """The flow's outputs, for the calling program. They alone are not masked."""
+        final = self._state.final
+        return (final.outputs if final else None) or {}
+
+    @property
+    def error(self) -> ErrorInfo | None:
+        final = self._state.final
+        return _error(final.error, self._state.secrets) if final else None
+
+    @property
+    def cost(self) -> float:
+        return _amount(self._state.cost)
+
+    @property
+    def retried_as(self) -> str | None:
+        return self._state.successor
+
+    @property
+    def task_runs(self) -> list[TaskRun]:
+        """In the order of starting, blocks included."""
+        return list(self.iter_task_runs())
+
+    @property
+    def superseded(self) -> list[TaskRun]:
+        """Handler runs from before a restart or a skip, and passes of a loop that were run again."""
+        return list(self.iter_task_runs(superseded=True))
+
+    @property
+    def task_run_count(self) -> int:
+        """Superseded ones included: the highest `number`."""
+        return len(self._state.runs) - 1
+
+    def iter_task_runs(self, after: int = 0, superseded: bool = False) -> Iterator[TaskRun]:
+        """Those whose `number` is above `after`."""
+        runs = self._state.runs
+        numbers = range(after + 1, len(runs))
+        return (
+            describe_run(self._state, runs[number])
+            for number in numbers
+            if runs[number].superseded == superseded
+        )
+
+    def task_run(self, number: int) -> TaskRun:
+        return describe_run(self._state, self._state.runs[number])
+
+    @property
+    def logs(self) -> list[LogLine]:
+        return list(self.iter_logs())
+
+    @property
+    def log_count(self) -> int:
+        return len(self._state.logs)
+
+    def iter_logs(self, start: int = 0) -> Iterator[LogLine]:
+        mask, logs = self._state.secrets.mask_text, self._state.logs
+        for at, run, attempt, level, message in (logs[index] for index in range(start, len(logs))):
+            yield LogLine(iso(at), run.node.id or None, run.number, attempt, level, mask(message))
+
+    @property
+    def activity(self) -> list[Activity]:
+        mask = self._state.secrets.mask
+        return [
+            Activity(each.kind, iso(each.at), each.by, each.task, mask(each.text))
+            for each in self._state.activity
+        ]
+
+    @property
+    def next_steps(self) -> list[Step]:
+        from stanchion.runtime.advice import next_steps
+
+        return next_steps(self._state)
+
+    def heading(self) -> dict[str, Any]:
+        """The document without its long lists."""
+        execution = self._state
+        origin, mask = execution.origin, execution.secrets.mask
+        return {
+            "id": self.id,
+            "namespace": self.flow.namespace,
+            "flowId": self.flow.id,
+            "revision": execution.flow.revision,
+            "state": self.state,
+            "startedAt": iso(origin.at),
+            "endedAt": _moment(execution.root.ended_at),
+            "startedBy": origin.by,
+            "inputs": mask(origin.inputs),
+            "outputs": mask(self.outputs),
+            "labels": mask(all_labels(execution)),
+            "cost": self.cost,
+            "error": msgspec.to_builtins(self.error),
+            "retryOf": origin.lineage.previous if origin.lineage else None,
+            "retriedAs": execution.successor,
+            "replayOf": origin.replay_of,
+            "parentId": origin.parent.execution if origin.parent else None,
+            "triggerId": origin.trigger_id,
+            "trigger": mask(origin.trigger),
+            "nextSteps": msgspec.to_builtins(self.next_steps),
+        }
+
+    def json_chunks(self) -> Iterator[bytes]:
+        """The whole document in pieces, so that a large one is never in memory at once."""
+        encode = msgspec.json.Encoder().encode
+        yield encode(self.heading())[:-1]
+        lists: dict[str, Iterator[Document]] = {
+            "taskRuns": self.iter_task_runs(),
+            "superseded": self.iter_task_runs(superseded=True),
+            "logs": self.iter_logs(),
+            "activity": iter(self.activity),
+        }
+        for name, entries in lists.items():
+            yield f',"{name}":['.encode()
+            for index, entry in enumerate(entries):
+                yield b"," + encode(entry) if index else encode(entry)
+            yield b"]"
+        yield b"}"
+
+    def document(self) -> dict[str, Any]:
+        """What `stanchion show --json` prints."""
+        document: dict[str, Any] = msgspec.json.decode(b"".join(self.json_chunks()))
+        return document
+
+    def __repr__(self) -> str:
+        return f"<execution {self.id} of {self.flow.namespace}.{self.flow.id}: {self.state}>"
+
+
+class Preview(Document):
+    """What a restart or a replay would do."""
+
+    #: Task runs of actions and waits that would run again.
+    again: list[TaskRun]
+    #: Handlers that have run, and would run again at the next ending.
+    handlers: list[TaskRun]
+    #: Tasks of the normal path that have not run yet.
+    not_run: list[str]
+    #: How many finished actions and waits would not be repeated.
+    kept: int
+    revision: int

@@ -1,0 +1,48 @@
+"""What is kept: one set of plain SQL, on SQLite or PostgreSQL."""
+
+from stanchion.settings import Settings
+from stanchion.store.codec import Codec
+from stanchion.store.database import Database
+from stanchion.store.executions import Executions
+from stanchion.store.files import StoredFiles
+from stanchion.store.flows import Flows
+from stanchion.store.inbox import Inbox
+from stanchion.store.journal import Journal
+from stanchion.store.notices import Notices
+from stanchion.store.queue import Queue
+from stanchion.store.records import KeyValues, Records
+from stanchion.store.schema import migrate
+
+
+def connect(settings: Settings) -> Database:
+    if settings.database_url:
+        from stanchion.store.postgres import Postgres
+
+        return Postgres(settings.database_url)
+    from stanchion.store.sqlite import Sqlite
+
+    return Sqlite(settings.data_folder)
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        self.database = database = connect(settings)
+        try:
+            migrate(database)
+        except BaseException:
+            database.close()
+            raise
+        self.codec = codec = Codec(settings, database)
+        self.flows = Flows(database, codec)
+        self.executions = Executions(database)
+        self.journal = Journal(database, codec)
+        self.inbox = Inbox(database, codec)
+        self.queue = Queue(database, self.inbox)
+        self.files = StoredFiles(database, codec)
+        self.notices = Notices(database)
+        self.key_values = KeyValues(database, codec)
+        self.secrets = Records(database, codec, "secret")
+        self.connections = Records(database, codec, "connection")
+
+    def close(self) -> None:
+        self.database.close()

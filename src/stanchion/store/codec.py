@@ -1,0 +1,97 @@
+"""The one place where stored bytes are encrypted and decrypted.
+
+A value that may hold a secret is sealed whole, which also covers spellings of it that nobody thought of. It
+is stored as a marker byte, a 12-byte nonce and AES-256-GCM ciphertext; any other value is plain JSON.
+"""
+
+import hashlib
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stanchion.errors import Refusal
+from stanchion.settings import Settings
+from stanchion.store.database import Database
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+KEY_FILE = "secret.key"
+_SEALED = b"\x01"
+_NONCE = 12
+_SHORTEST_KEY = 32
+
+
+class Unreadable(Refusal):
+    """Stored data is damaged, or its key is missing."""
+
+
+class Codec:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings, self._database = settings, database
+
+    def seal(self, data: bytes) -> bytes:
+        nonce = os.urandom(_NONCE)
+        return _SEALED + nonce + self._cipher.encrypt(nonce, data, None)
+
+    def open(self, stored: bytes) -> bytes:
+        if not stored.startswith(_SEALED):
+            return stored
+        from cryptography.exceptions import InvalidTag
+
+        try:
+            return self._cipher.decrypt(stored[1 : 1 + _NONCE], stored[1 + _NONCE :], None)
+        except (InvalidTag, ValueError):
+            raise Unreadable("an encrypted value in the store is damaged") from None
+
+    @cached_property
+    def _cipher(self) -> "AESGCM":
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+        database, path = self._database, self._settings.data_folder / KEY_FILE
+        query = "SELECT value FROM meta WHERE name = 'key'"
+        known = database.value(query)
+        if known and not self._settings.key and not path.exists():
+            raise Unreadable(
+                f"the store holds encrypted data, but there is no key: set STANCHION_KEY or restore {path}"
+            )
+        if 0 < len(self._settings.key) < _SHORTEST_KEY:
+            raise Unreadable(f"STANCHION_KEY must be at least {_SHORTEST_KEY} random characters")
+        key = hashlib.sha256((self._settings.key or _key_file(path)).encode()).digest()
+        # Without this check, two machines with different keys would each write what the other cannot read.
+        fingerprint = hashlib.sha256(b"fingerprint" + key).hexdigest()[:16]
+        if not known:
+            database.change("INSERT INTO meta VALUES ('key', ?) ON CONFLICT DO NOTHING", (fingerprint,))
+        if (known or database.value(query)) != fingerprint:
+            source = "STANCHION_KEY" if self._settings.key else str(path)
+            raise Unreadable(f"the store was encrypted with another key than the one in {source}")
+        return AESGCM(key)
+
+
+def _key_file(path: Path) -> str:
+    try:
+        if not path.exists():
+            _create_key(path)
+        return path.read_text(encoding="utf-8-sig").strip()
+    except (OSError, ValueError) as error:
+        raise Unreadable(f"the key file {path} cannot be used: {error}") from None
+
+
+def _create_key(path: Path) -> None:
+    """It appears whole or not at all, and is on disk before anything is encrypted with it."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.urandom(8).hex()}")
+    with os.fdopen(os.open(draft, os.O_CREAT | os.O_WRONLY, 0o600), "w") as file:
+        file.write(os.urandom(32).hex() + "\n")
+        file.flush()
+        os.fsync(file)
+    try:
+        path.hardlink_to(draft)
+    except FileExistsError:
+        pass  # another process was first
+    finally:
+        draft.unlink()
+    folder = os.open(path.parent, os.O_RDONLY)
+    os.fsync(folder)
+    os.close(folder)

@@ -1,0 +1,100 @@
+"""What the store needs of a database."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from stanchion.errors import Refusal
+
+Row = tuple[Any, ...]
+Parameters = Sequence[Any]
+
+
+class StoreError(Refusal):
+    """The database cannot be reached, read or written just now."""
+
+
+class Database(ABC):
+    """Statements use `?` for parameters. Outside a transaction, each is committed by itself."""
+
+    #: Column types that the schema's `{names}` stand for.
+    types: dict[str, str]
+    in_transaction = False
+
+    @abstractmethod
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]: ...
+
+    @abstractmethod
+    def change(self, sql: str, parameters: Parameters = ()) -> int:
+        """Gives the number of rows changed."""
+
+    @abstractmethod
+    def change_many(self, sql: str, rows: Sequence[Parameters]) -> None: ...
+
+    @abstractmethod
+    def has_table(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def begin(self) -> None: ...
+
+    @abstractmethod
+    def commit(self) -> None:
+        """Returns once the transaction is on disk."""
+
+    @abstractmethod
+    def rollback(self) -> None: ...
+
+    @abstractmethod
+    def serialize(self, name: str) -> None:
+        """Until this transaction ends, no other passes this call with the same name."""
+
+    @abstractmethod
+    def hold(self, owner: str) -> None:
+        """Takes a lock that the system releases when this process dies, and that no child inherits."""
+
+    @abstractmethod
+    def release(self, owner: str) -> None: ...
+
+    @abstractmethod
+    def is_held(self, owner: str) -> bool: ...
+
+    @abstractmethod
+    def may_have_changed(self) -> bool:
+        """Whether another connection may have committed since the last call."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def prepare(self) -> None:  # noqa: B027 - optional
+        """Called once the format is known to be ours, before anything is written."""
+
+    def reconnect(self) -> bool:
+        """Mends a lost connection, and takes its locks again. True if it had been lost."""
+        return False
+
+    def row(self, sql: str, parameters: Parameters = ()) -> Row | None:
+        rows = self.rows(sql, parameters)
+        return rows[0] if rows else None
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        rows = self.rows(sql, parameters)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Joins the one under way, if there is one."""
+        if self.in_transaction:
+            yield
+            return
+        self.begin()
+        try:
+            yield
+            self.commit()
+        except BaseException:
+            self.rollback()
+            raise
+
+
+def placeholders(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))

@@ -1,0 +1,135 @@
+"""One row for each execution: a summary to list it by, and who drives it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from stanchion.store.database import Database, placeholders
+
+
+class Identity(NamedTuple):
+    """What never changes."""
+
+    id: str
+    namespace: str
+    flow_id: str
+    created_at: float
+    parent_id: str | None
+    retry_of: str | None
+    replay_of: str | None
+    trigger_id: str | None
+
+
+class Status(NamedTuple):
+    state: str
+    revision: int
+    #: Set once `afterExecution` has run too.
+    ended_at: float | None
+    cost: float
+    #: JSON.
+    labels: str | None
+    error_code: str | None
+    error_task: str | None
+    error_message: str | None
+    retried_as: str | None
+    #: None while it is ended or parked.
+    owner: str | None
+    wake_at: float | None
+    #: 1 once it has ended, or while only a person or a signal can move it.
+    resting: int
+
+
+class Summary(NamedTuple):
+    identity: Identity
+    status: Status
+
+
+@dataclass(frozen=True)
+class Search:
+    """Which executions to list. Ids sort by time, so `before` and `after` page through them."""
+
+    namespace: str | None = None
+    flow_id: str | None = None
+    states: Sequence[str] = ()
+    error_code: str | None = None
+    parent_id: str | None = None
+    before: str | None = None
+    after: str | None = None
+    limit: int | None = None
+    newest_first: bool = False
+
+
+_COLUMNS = (*Identity._fields, *Status._fields)
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM executions"
+_INSERT = f"INSERT INTO executions ({', '.join(_COLUMNS)}) VALUES ({placeholders(_COLUMNS)})"
+_UPDATE = f"UPDATE executions SET {', '.join(f'{name} = ?' for name in Status._fields)} WHERE id = ?"
+
+
+def _summary(row: Sequence[Any]) -> Summary:
+    split = len(Identity._fields)
+    return Summary(Identity(*row[:split]), Status(*row[split:]))
+
+
+class Executions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def insert(self, rows: Sequence[Sequence[Any]]) -> None:
+        """Each is an `Identity` followed by a `Status`."""
+        self._database.change_many(_INSERT, rows)
+
+    def update(self, rows: Sequence[Sequence[Any]]) -> None:
+        """Each is a `Status` followed by the id."""
+        self._database.change_many(_UPDATE, rows)
+
+    def get(self, execution_id: str) -> Summary | None:
+        row = self._database.row(f"{_SELECT} WHERE id = ?", (execution_id,))
+        return _summary(row) if row else None
+
+    def search(self, search: Search) -> list[Summary]:
+        tests = {
+            "namespace = ?": search.namespace,
+            "flow_id = ?": search.flow_id,
+            "error_code = ?": search.error_code,
+            "parent_id = ?": search.parent_id,
+            "id < ?": search.before,
+            "id > ?": search.after,
+        }
+        given = {test: value for test, value in tests.items() if value is not None}
+        where = [*given, f"state IN ({placeholders(search.states)})" if search.states else "1 = 1"]
+        order = "DESC" if search.newest_first else "ASC"
+        limit = "" if search.limit is None else f"LIMIT {int(search.limit)}"
+        query = f"{_SELECT} WHERE {' AND '.join(where)} ORDER BY id {order} {limit}"
+        return [_summary(row) for row in self._database.rows(query, (*given.values(), *search.states))]
+
+    def claim(self, execution_id: str, previous: str | None, owner: str, next_seq: int) -> bool:
+        """Succeeds only if nobody has taken or moved the execution since it was read."""
+        return bool(
+            self._database.change(
+                """UPDATE executions SET owner = ?, wake_at = NULL, resting = 0
+                WHERE id = ? AND COALESCE(owner, '') = ?
+                AND NOT EXISTS (SELECT 1 FROM journal WHERE execution = ? AND seq = ?)""",
+                (owner, execution_id, previous or "", execution_id, next_seq),
+            )
+        )
+
+    def owners(self) -> list[str]:
+        return [
+            owner
+            for (owner,) in self._database.rows(
+                "SELECT DISTINCT owner FROM executions WHERE owner IS NOT NULL"
+            )
+        ]
+
+    def owned_by(self, owner: str) -> list[str]:
+        return [
+            id
+            for (id,) in self._database.rows(
+                "SELECT id FROM executions WHERE owner = ? ORDER BY id", (owner,)
+            )
+        ]
+
+    def parked(self, due_by: float, limit: int = 2**31) -> list[tuple[str, float]]:
+        """Those that will wake by then, with when, soonest first."""
+        query = "SELECT id, wake_at FROM executions WHERE wake_at <= ? ORDER BY wake_at LIMIT ?"
+        return [(id, wake_at) for id, wake_at in self._database.rows(query, (due_by, limit))]

@@ -1,0 +1,3 @@
+"""Users, their roles, tokens and sessions, and the audit log."""
+
+TABLES = ""

@@ -1,0 +1,131 @@
+"""PostgreSQL, with advisory locks to tell which engines are alive.
+
+An engine's lock and its commits share one session, so an engine that has lost its lock can commit nothing.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+
+import psycopg
+
+from stanchion.store.database import Database, Parameters, Row, StoreError
+
+#: The server notices a vanished client within about five seconds, and then frees its lock.
+_SESSION = """
+    SET tcp_keepalives_idle = 2; SET tcp_keepalives_interval = 1; SET tcp_keepalives_count = 3;
+    SET idle_in_transaction_session_timeout = '60s';
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+"""
+
+
+@lru_cache(maxsize=512)
+def _native(sql: str) -> bytes:
+    return sql.replace("%", "%%").replace("?", "%s").encode()
+
+
+def _lock_key(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
+
+
+class Postgres(Database):
+    # Byte order, as in SQLite: ids sort by time.
+    types = {"blob": "BYTEA", "real": "DOUBLE PRECISION", "key": 'TEXT COLLATE "C"', "clustered": ""}  # noqa: RUF012
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._owners: set[str] = set()
+        self.connection = self._connect()
+
+    def _connect(self) -> psycopg.Connection[Row]:
+        try:
+            connection = psycopg.connect(
+                self._url, autocommit=True, connect_timeout=5, tcp_user_timeout=15_000
+            )
+            connection.execute(_SESSION)
+        except psycopg.ProgrammingError:
+            # Its message would quote the URL, password and all.
+            raise StoreError(
+                "STANCHION_DATABASE_URL is not a URL such as postgresql://user@host/name"
+            ) from None
+        except psycopg.Error as error:
+            raise _failed(error) from None
+        return connection
+
+    def reconnect(self) -> bool:
+        if not self.connection.closed:
+            return False
+        self.in_transaction = False
+        self.connection = self._connect()
+        for owner in self._owners:
+            if not self.value("SELECT pg_try_advisory_lock(?)", (_lock_key(owner),)):
+                self.connection.close()
+                raise StoreError("PostgreSQL has yet to end this engine's previous session")
+        return True
+
+    def _execute(self, sql: str, parameters: Parameters) -> psycopg.Cursor[Row]:
+        try:
+            return self.connection.execute(_native(sql), parameters)
+        except (psycopg.Error, UnicodeError) as error:
+            raise _failed(error) from None
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
+        return self._execute(sql, parameters).fetchall()
+
+    def change(self, sql: str, parameters: Parameters = ()) -> int:
+        return self._execute(sql, parameters).rowcount
+
+    def change_many(self, sql: str, rows: Sequence[Parameters]) -> None:
+        if len(rows) == 1:
+            self.change(sql, rows[0])
+            return
+        try:
+            self.connection.cursor().executemany(_native(sql), rows)
+        except (psycopg.Error, UnicodeError) as error:
+            raise _failed(error) from None
+
+    def has_table(self, name: str) -> bool:
+        query = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?"
+        return bool(self.rows(query, (name,)))
+
+    def begin(self) -> None:
+        self.change("BEGIN")
+        self.in_transaction = True
+
+    def commit(self) -> None:
+        # COMMIT after a failed statement rolls back, and calls that success.
+        if self._execute("COMMIT", ()).statusmessage != "COMMIT":
+            raise StoreError("PostgreSQL rolled the transaction back")
+        self.in_transaction = False
+
+    def rollback(self) -> None:
+        self.in_transaction = False
+        with suppress(psycopg.Error):
+            self.connection.rollback()
+
+    def serialize(self, name: str) -> None:
+        self.rows("SELECT pg_advisory_xact_lock(?)", (_lock_key(name),))
+
+    def hold(self, owner: str) -> None:
+        self.rows("SELECT pg_advisory_lock(?)", (_lock_key(owner),))
+        self._owners.add(owner)
+
+    def release(self, owner: str) -> None:
+        self._owners.discard(owner)
+        self.rows("SELECT pg_advisory_unlock(?)", (_lock_key(owner),))
+
+    def is_held(self, owner: str) -> bool:
+        return owner in self._owners or not self.value(
+            "SELECT pg_try_advisory_xact_lock_shared(?)", (_lock_key(owner),)
+        )
+
+    def may_have_changed(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        self.connection.close()
+
+
+def _failed(error: Exception) -> StoreError:
+    return StoreError(f"PostgreSQL cannot be used: {str(error).strip().splitlines()[0]}")

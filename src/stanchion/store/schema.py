@@ -1,0 +1,89 @@
+"""The tables. A released migration is never edited: a change is a new one at the end."""
+
+from stanchion.store import notices, people, triggers
+from stanchion.store.database import Database, StoreError
+
+MIGRATIONS = [
+    """
+    CREATE TABLE meta (name {key} PRIMARY KEY, value TEXT NOT NULL) {clustered};
+
+    CREATE TABLE sources (digest {key} PRIMARY KEY, data {blob} NOT NULL);
+    CREATE TABLE flows (
+        namespace {key}, id {key}, revision INTEGER NOT NULL, listens INTEGER NOT NULL,
+        deleted INTEGER NOT NULL DEFAULT 0, creator TEXT NOT NULL, creator_email TEXT,
+        PRIMARY KEY (namespace, id)
+    ) {clustered};
+    CREATE INDEX flows_listening ON flows (namespace, id) WHERE listens = 1;
+    CREATE TABLE revisions (
+        namespace {key}, id {key}, revision INTEGER, digest {key} NOT NULL,
+        saved_at {real} NOT NULL, saved_by TEXT NOT NULL,
+        PRIMARY KEY (namespace, id, revision)
+    ) {clustered};
+
+    CREATE TABLE executions (
+        id {key} PRIMARY KEY, namespace {key} NOT NULL, flow_id {key} NOT NULL, created_at {real} NOT NULL,
+        parent_id {key}, retry_of {key}, replay_of {key}, trigger_id TEXT,
+        state {key} NOT NULL, revision INTEGER NOT NULL, ended_at {real}, cost {real} NOT NULL, labels TEXT,
+        error_code {key}, error_task {key}, error_message TEXT, retried_as {key},
+        owner {key}, wake_at {real}, resting INTEGER NOT NULL
+    ) {clustered};
+    CREATE INDEX executions_by_flow ON executions (namespace, flow_id, id);
+    CREATE INDEX executions_by_state ON executions (state, id);
+    CREATE INDEX executions_by_owner ON executions (owner) WHERE owner IS NOT NULL;
+    CREATE INDEX executions_by_wake ON executions (wake_at) WHERE wake_at IS NOT NULL;
+    CREATE INDEX executions_by_parent ON executions (parent_id) WHERE parent_id IS NOT NULL;
+    CREATE TABLE journal (
+        execution {key}, seq INTEGER, facts {blob} NOT NULL, PRIMARY KEY (execution, seq)
+    ) {clustered};
+    CREATE TABLE inbox (id {key} PRIMARY KEY, execution {key} NOT NULL, message {blob} NOT NULL) {clustered};
+    CREATE INDEX inbox_by_execution ON inbox (execution);
+    CREATE TABLE queue (
+        execution {key} PRIMARY KEY, flow {key} NOT NULL, capacity INTEGER NOT NULL, admitted INTEGER NOT NULL
+    ) {clustered};
+    CREATE INDEX queue_by_flow ON queue (flow, admitted, execution);
+
+    CREATE TABLE files (
+        id {key}, part INTEGER, execution {key} NOT NULL, size INTEGER NOT NULL, data {blob} NOT NULL,
+        PRIMARY KEY (id, part)
+    );
+    CREATE TABLE records (kind {key}, name {key}, data {blob} NOT NULL, PRIMARY KEY (kind, name)) {clustered};
+    CREATE TABLE key_values (
+        namespace {key}, name {key}, data {blob} NOT NULL, expires_at {real}, PRIMARY KEY (namespace, name)
+    );
+    CREATE TABLE starts (key {key} PRIMARY KEY, execution {key} NOT NULL) {clustered};
+    CREATE TABLE failures (code {key}, execution {key}, PRIMARY KEY (code, execution)) {clustered};
+    """
+    + ";".join((notices.TABLES, people.TABLES, triggers.TABLES)),
+]
+FORMAT_VERSION = len(MIGRATIONS)
+
+
+def stored_version(database: Database) -> int:
+    version = (
+        int(database.value("SELECT value FROM meta WHERE name = 'format'"))
+        if database.has_table("meta")
+        else 0
+    )
+    if version > FORMAT_VERSION:
+        raise StoreError(
+            f"the store has format {version}, from a newer Stanchion; this one reads up to {FORMAT_VERSION}. "
+            "Upgrade Stanchion; nothing was changed"
+        )
+    return version
+
+
+def migrate(database: Database) -> None:
+    version = stored_version(database)
+    database.prepare()
+    if version == FORMAT_VERSION:
+        return
+    with database.transaction():
+        database.serialize("migrations")
+        for migration in MIGRATIONS[stored_version(database) :]:  # another process may have been first
+            for statement in migration.format_map(database.types).split(";"):
+                if statement.strip():
+                    database.change(statement)
+        database.change(
+            "INSERT INTO meta VALUES ('format', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+            (str(FORMAT_VERSION),),
+        )

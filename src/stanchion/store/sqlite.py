@@ -1,0 +1,126 @@
+"""SQLite in the data folder, with file locks to tell which engines are alive."""
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from stanchion.store.database import Database, Parameters, Row, StoreError
+
+FILE_NAME = "stanchion.db"
+_BUSY_SECONDS = 30
+#: Locks of this process, by path. POSIX locks are not inherited by a fork, which is why they are used; but
+#: they belong to the process, so it must never probe, and thereby release, one of its own.
+_HELD: dict[str, int] = {}
+
+
+class Sqlite(Database):
+    types = {"blob": "BLOB", "real": "REAL", "key": "TEXT", "clustered": "WITHOUT ROWID"}  # noqa: RUF012
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / FILE_NAME
+        self._version: int | None = None
+        self._owners: set[str] = set()
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._locks = folder.resolve() / "engines"
+            self._locks.mkdir(exist_ok=True)
+            is_new = not self.path.exists()
+            self.connection = sqlite3.connect(self.path, isolation_level=None, timeout=_BUSY_SECONDS)
+            if is_new:
+                self.path.chmod(0o600)
+        except (OSError, sqlite3.Error) as error:
+            raise StoreError(f"the data folder {folder} cannot be used: {error}") from None
+
+    def _failed(self, error: Exception) -> StoreError:
+        return StoreError(f"the database {self.path} cannot be used: {error}")
+
+    def prepare(self) -> None:
+        self.rows("PRAGMA synchronous = FULL")
+        self.rows("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the drive's cache
+        give_up = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
+                self.connection.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                # This one statement does not wait for other processes by itself.
+                if "locked" not in str(error) or time.monotonic() > give_up:
+                    raise self._failed(error) from None
+                time.sleep(0.01)
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
+        try:
+            return self.connection.execute(sql, parameters).fetchall()
+        except (sqlite3.Error, UnicodeError) as error:
+            raise self._failed(error) from None
+
+    def change(self, sql: str, parameters: Parameters = ()) -> int:
+        try:
+            return self.connection.execute(sql, parameters).rowcount
+        except (sqlite3.Error, UnicodeError) as error:
+            raise self._failed(error) from None
+
+    def change_many(self, sql: str, rows: Sequence[Parameters]) -> None:
+        try:
+            self.connection.executemany(sql, rows)
+        except (sqlite3.Error, UnicodeError) as error:
+            raise self._failed(error) from None
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)))
+
+    def begin(self) -> None:
+        self.change("BEGIN IMMEDIATE")
+        self.in_transaction = True
+
+    def commit(self) -> None:
+        self.change("COMMIT")
+        self.in_transaction = False
+
+    def rollback(self) -> None:
+        self.in_transaction = False
+        if self.connection.in_transaction:
+            self.change("ROLLBACK")
+
+    def serialize(self, name: str) -> None:
+        """There is only ever one writer."""
+
+    def hold(self, owner: str) -> None:
+        path = str(self._locks / owner)
+        try:
+            _HELD[path] = descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+            fcntl.lockf(descriptor, fcntl.LOCK_EX)
+        except OSError as error:
+            raise self._failed(error) from None
+        self._owners.add(owner)
+
+    def release(self, owner: str) -> None:
+        self._owners.discard(owner)
+        (self._locks / owner).unlink(missing_ok=True)
+        os.close(_HELD.pop(str(self._locks / owner)))
+
+    def is_held(self, owner: str) -> bool:
+        path = self._locks / owner
+        if str(path) in _HELD:
+            return True
+        try:
+            with path.open("rb") as file:
+                fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            return False
+        except OSError:
+            return True
+        path.unlink(missing_ok=True)
+        return False
+
+    def may_have_changed(self) -> bool:
+        known, self._version = self._version, self.value("PRAGMA data_version")
+        return bool(known != self._version)
+
+    def close(self) -> None:
+        self.connection.close()
+        for owner in list(self._owners):
+            self.release(owner)

@@ -1,0 +1,3 @@
+"""How far each trigger has come."""
+
+TABLES = ""
