@@ -4,8 +4,12 @@ point group `stanchion.actions`."""
 from stanchion.flow.registry import STRUCTURE, Kind, Registry
 
 
-def _kind(name: str, target: str, *kestra_names: str) -> Kind:
-    return Kind(name, f"stanchion.actions.{target}", kestra_names)
+def _kind(name: str, target: str, *kestra_names: str, **languages: str) -> Kind:
+    return Kind(name, f"stanchion.actions.{target}", kestra_names, tuple(languages.items()))
+
+
+def _script(name: str, target: str, kestra_name: str, **languages: str) -> Kind:
+    return _kind(name, f"scripts.{target}", f"scripts.{kestra_name}", beforeCommands="shell", **languages)
 
 
 ACTIONS = [
@@ -28,12 +32,12 @@ ACTIONS = [
     _kind("Subflow", "subflow:Subflow", "core.flow.Subflow"),
     _kind("Http", "http.request:Http", "core.http.Request"),
     _kind("Download", "http.download:Download", "core.http.Download"),
-    _kind("Function", "function:Function"),
+    _kind("Function", "function:Function", code="typescript"),
     _kind("Python", "python:Python"),
-    _kind("Shell", "scripts.shell:Shell", "scripts.shell.Commands"),
-    _kind("ShellScript", "scripts.shell:ShellScript", "scripts.shell.Script"),
-    _kind("PythonScript", "scripts.python:PythonScript", "scripts.python.Script"),
-    _kind("PythonCommands", "scripts.python:PythonCommands", "scripts.python.Commands"),
+    _script("Shell", "shell:Shell", "shell.Commands", commands="shell"),
+    _script("ShellScript", "shell:ShellScript", "shell.Script", script="shell"),
+    _script("PythonScript", "python:PythonScript", "python.Script", script="python"),
+    _script("PythonCommands", "python:PythonCommands", "python.Commands", commands="shell"),
     _kind(
         "Sql",
         "sql.action:Sql",
@@ -42,6 +46,7 @@ ACTIONS = [
             for database in ("postgresql", "sqlite")
             for kind in ("Query", "Queries")
         ),
+        sql="sql",
     ),
     _kind(
         "Slack",

@@ -157,7 +157,7 @@ class _FlowReading(Reading):
             )
         try:
             model = kind.load()
-        except (ImportError, AttributeError) as error:
+        except ImportError as error:
             return self.report((*path, "type"), f"the type '{name}' cannot be imported: {error}")
         keys = self._with_defaults(kind, model, {key: value[key] for key in value if key != "type"})
         self.depth += 1

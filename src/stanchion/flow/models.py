@@ -28,8 +28,6 @@ from stanchion.flow.shapes import (
     Truth,
 )
 
-_TEMPLATE_SCHEMA = {"type": "string", "pattern": r"\{[{%]"}
-
 
 @dataclass
 class Key:
@@ -51,42 +49,48 @@ class Key:
             return None
         return self.shape.renderer(getattr(model, self.attribute), self.name, Mark.TYPED in self.marks)
 
-    def schema(self, definitions: Schema) -> Schema:
-        schema = self.shape.schema(definitions)
-        if self.may_render("") and schema and "string" not in schema.get("type", ()):
-            schema = {"anyOf": [*schema.get("anyOf", [schema]), _TEMPLATE_SCHEMA]}
+    def schema(self, definitions: Schema, templated: bool) -> Schema:
+        describe = self.shape.own_schema if Mark.FIXED in self.marks else self.shape.schema
+        schema = describe(definitions, templated and Mark.VERBATIM not in self.marks)
         if self.description:
             schema = {**schema, "description": self.description}
         return {**schema, "default": self.default} if isinstance(self.default, str | int | float) else schema
 
 
-class Member(Shape):
+class _Definition(Shape):
+    """Its keys may hold templates, but a template cannot stand for the whole."""
+
+    written_as = (dict,)
+
+    def read(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
+        return super().read(value, path, reading, templated and isinstance(value, dict))
+
+    def schema(self, definitions: Schema, templated: bool) -> Schema:
+        return self.own_schema(definitions, templated)
+
+
+class Member(_Definition):
     """One of a family of models, picked by its `type` key."""
 
     noun = "a mapping with a 'type'"
-    written_as = (dict,)
 
     def __init__(self, family: type) -> None:
         self.family = family
-
-    def read(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
-        return super().read(value, path, reading, templated=False)
 
     def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
         if not isinstance(value, dict):
             raise TypeError
         return reading.member(self.family, value, path)
 
-    def schema(self, definitions: Schema) -> Schema:
+    def own_schema(self, definitions: Schema, templated: bool) -> Schema:
         return {"$ref": f"#/$defs/Any{self.family.__name__}"}
 
 
-class Fields(Shape):
-    written_as = (dict,)
+class Fields(_Definition):
+    noun = "a mapping"
 
     def __init__(self, model: type[Model]) -> None:
         self.model = model
-        self.noun = "a mapping"
 
     @cached_property
     def keys(self) -> dict[str, Key]:
@@ -96,9 +100,6 @@ class Fields(Shape):
     @cached_property
     def _required(self) -> list[Key]:
         return [key for key in self.keys.values() if key.required]
-
-    def read(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
-        return super().read(value, path, reading, templated and isinstance(value, dict))
 
     def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
         if not isinstance(value, dict):
@@ -144,21 +145,22 @@ class Fields(Shape):
             value, **{attribute: render(scope, escaper) for attribute, render in parts}
         )
 
-    def schema(self, definitions: Schema) -> Schema:
+    def own_schema(self, definitions: Schema, templated: bool) -> Schema:
         name = self.model.__name__
         if name not in definitions:
             definitions[name] = {}  # a model may contain itself
-            definitions[name] = self.object_schema(definitions)
+            definitions[name] = self.object_schema(definitions, templated)
         return {"$ref": f"#/$defs/{name}"}
 
-    def object_schema(self, definitions: Schema) -> Schema:
-        properties = {name: key.schema(definitions) for name, key in self.keys.items()}
+    def object_schema(self, definitions: Schema, templated: bool) -> Schema:
+        properties = {name: key.schema(definitions, templated) for name, key in self.keys.items()}
         respelled = set(self.model.spellings.values())
         for other, ours in self.model.spellings.items():
-            properties[other] = {**properties[ours], "description": f"Another spelling of `{ours}`."}
+            note = {"description": f"Another spelling of `{ours}`.", "x-spelling-of": ours}
+            properties[other] = {**properties[ours], **note}
         return {
             "type": "object",
-            "description": " ".join((self.model.__doc__ or "").split("\n\n")[0].split()),
+            "description": " ".join((self.model.__doc__ or "").split()),
             "properties": properties,
             "required": [key.name for key in self._required if key.name not in respelled],
             "additionalProperties": False,

@@ -1,6 +1,7 @@
 """The names that a `type` key can have."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -17,14 +18,22 @@ class Kind(NamedTuple):
     target: str
     #: Kestra's names for it, after `io.kestra.plugin.`.
     kestra_names: tuple[str, ...] = ()
+    #: The keys that hold code, each with its language.
+    languages: tuple[tuple[str, str], ...] = ()
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.name, *(KESTRA + name for name in self.kestra_names)
 
     def load(self) -> type[Model]:
+        """Raises ImportError."""
         module, _, name = self.target.partition(":")
-        model: type[Model] = getattr(import_module(module), name)
+        try:
+            model = getattr(import_module(module), name)
+        except Exception as error:  # an installed package can fail in any way
+            raise ImportError(f"{self.target}: {type(error).__name__}: {error}") from error
+        if not (isinstance(model, type) and issubclass(model, Model)):
+            raise ImportError(f"{self.target} is not a subclass of stanchion.Action")
         return model
 
 
@@ -48,11 +57,19 @@ class Registry:
         from importlib.metadata import entry_points
 
         points = entry_points(group=self._group) if self._group else ()
-        return {point.name: Kind(point.name, point.value) for point in points}
+        return {
+            point.name: Kind(point.name, point.value) for point in points if point.name not in self._built_in
+        }
 
     def __iter__(self) -> Iterator[Kind]:
         yield from dict.fromkeys(self._built_in.values())
         yield from self._installed.values()
+
+    def models(self) -> Iterator[tuple[Kind, type[Model]]]:
+        """Leaves out what cannot be imported: only a flow that names such a type is refused."""
+        for kind in self:
+            with suppress(ImportError):
+                yield kind, kind.load()
 
     def find(self, name: str) -> Kind | None:
         return self._built_in.get(name) or self._installed.get(name)

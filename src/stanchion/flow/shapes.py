@@ -26,6 +26,7 @@ Schema = dict[str, Any]
 #: Stands for a value that did not fit, and has been reported.
 INVALID: Any = object()
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_TEMPLATE_SCHEMA = {"title": "Template", "type": "string", "pattern": r"\{[{%#]"}
 
 
 @dataclass
@@ -110,7 +111,15 @@ class Shape:
             raise ExpressionError("; ".join(message for _, message in reading.problems))
         return converted
 
-    def schema(self, definitions: Schema) -> Schema:
+    def schema(self, definitions: Schema, templated: bool) -> Schema:
+        """What `read` accepts, in its usual spelling."""
+        schema = self.own_schema(definitions, templated)
+        options = schema.get("anyOf", [schema])
+        if not templated or any(not option or "string" in option.get("type", ()) for option in options):
+            return schema
+        return {"anyOf": [*options, _TEMPLATE_SCHEMA]}
+
+    def own_schema(self, definitions: Schema, templated: bool) -> Schema:
         raise NotImplementedError
 
 
@@ -131,7 +140,7 @@ class Text(Shape):
     ) -> Any:
         return template.render(scope, escaper)
 
-    def schema(self, definitions: Schema) -> Schema:
+    def own_schema(self, definitions: Schema, templated: bool) -> Schema:
         return {"type": ["string", "number", "boolean"]}
 
 
@@ -159,7 +168,7 @@ class Number(Shape):
             raise ValueError(f"{number} is more than {most:g}")
         return number
 
-    def schema(self, definitions: Schema) -> Schema:
+    def own_schema(self, definitions: Schema, templated: bool) -> Schema:
         bounds = {"minimum": self.bounds.least, "maximum": self.bounds.most} if self.bounds else {}
         limits = {name: bound for name, bound in bounds.items() if bound is not None}
         return {"type": "integer" if self.whole else "number", **limits}
@@ -193,7 +202,7 @@ class Truth(Shape):
     def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> bool:
         return as_truth(value)
 
-    def schema(self, definitions: Schema) -> Schema:
+    def own_schema(self, definitions: Schema, templated: bool) -> Schema:
         return {"type": "boolean"}
 
 
@@ -203,7 +212,7 @@ class Length(Shape):
     def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> float:
         return seconds(value)
 
-    def schema(self, definitions: Schema) -> Schema:
+    def own_schema(self, definitions: Schema, templated: bool) -> Schema:
         return {"type": ["string", "number"], "examples": ["30s", "PT1M30S"]}
 
 
@@ -221,7 +230,7 @@ class Choice(Shape):
             raise ValueError(f"{_show(value)} is not {self.noun}{suggestion(text, map(str, self.options))}")
         return self.by_text[text.lower()]
 
-    def schema(self, definitions: Schema) -> Schema:
+    def own_schema(self, definitions: Schema, templated: bool) -> Schema:
         return {"enum": list(self.options)}
 
 
@@ -247,8 +256,9 @@ class Items(Shape):
             return None
         return lambda scope, escaper: [render(scope, escaper) if render else item for item, render in parts]
 
-    def schema(self, definitions: Schema) -> Schema:
-        return {"type": "array", "items": self.item.schema(definitions)}
+    def own_schema(self, definitions: Schema, templated: bool) -> Schema:
+        least = {"minItems": self.size.least} if self.size and self.size.least else {}
+        return {"type": "array", "items": self.item.schema(definitions, templated), **least}
 
 
 @dataclass
@@ -282,8 +292,8 @@ class Entries(Shape):
             for name, rename, entry, render in parts
         }
 
-    def schema(self, definitions: Schema) -> Schema:
-        return {"type": "object", "additionalProperties": self.value.schema(definitions)}
+    def own_schema(self, definitions: Schema, templated: bool) -> Schema:
+        return {"type": "object", "additionalProperties": self.value.schema(definitions, templated)}
 
 
 class Anything(Shape):
@@ -307,7 +317,7 @@ class Anything(Shape):
     ) -> Any:
         return template.value(scope) if typed else template.render(scope, escaper)
 
-    def schema(self, definitions: Schema) -> Schema:
+    def own_schema(self, definitions: Schema, templated: bool) -> Schema:
         return {}
 
 
@@ -348,8 +358,8 @@ class Either(Shape):
             return self.text.rendered(template, key, typed, scope, escaper)
         return super().rendered(template, key, typed, scope, escaper)
 
-    def schema(self, definitions: Schema) -> Schema:
-        members = [member.schema(definitions) for member in self.members]
+    def own_schema(self, definitions: Schema, templated: bool) -> Schema:
+        members = [member.own_schema(definitions, templated) for member in self.members]
         return members[0] if len(members) == 1 else {"anyOf": members}
 
 
