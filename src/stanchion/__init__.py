@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from stanchion.runtime.engine import Engine, run
     from stanchion.runtime.results import Execution
     from stanchion.settings import Settings
-    from stanchion.store.executions import Search
+    from stanchion.store.search import Search
     from stanchion.workers.context import context
 
 # Imported on first use: worker processes and quick commands need almost none of it.
@@ -33,7 +33,7 @@ _MODULES = {
     "runtime.engine": ("Engine", "run"),
     "runtime.results": ("Execution",),
     "settings": ("Settings",),
-    "store.executions": ("Search",),
+    "store.search": ("Search",),
     "workers.context": ("context",),
 }
 

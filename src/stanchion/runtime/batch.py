@@ -1,5 +1,6 @@
 """Everything that goes into one commit, and what may happen once it is on disk."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -18,11 +19,13 @@ class Batch:
         self.journal: list[JournalRow] = []
         self.inserts: list[Sequence[Any]] = []
         self.updates: list[Sequence[Any]] = []
+        self.failures: list[tuple[str, str]] = []
         self.letters: list[Letter] = []
         self.consumed: list[str] = []
         self.notices: list[Notice] = []
         self.writes: list[Callable[[], object]] = []
         self.afterwards: list[Callable[[], None]] = []
+        self.awaited: list[asyncio.Future[None]] = []
         #: How many of `writes` the open transaction has seen.
         self._written = 0
 
@@ -56,6 +59,7 @@ class Batch:
             (store.journal.append, self.journal),
             (store.executions.insert, self.inserts),
             (store.executions.update, self.updates),
+            (store.executions.note_failures, self.failures),
             (store.inbox.post, self.letters),
             (store.inbox.remove, self.consumed),
             (store.notices.add, self.notices),

@@ -2,12 +2,13 @@
 any of the work that they decided on begin."""
 
 import asyncio
+import hashlib
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 from stanchion.core import facts
 from stanchion.core.messages import Message
@@ -30,6 +31,10 @@ from stanchion.store.ids import new_id
 
 logger = logging.getLogger("stanchion")
 
+T = TypeVar("T")
+#: Called after each commit, with each execution in it and its new facts.
+Observer = Callable[[Execution, list[facts.Fact]], None]
+
 _FIRST_RETRY, _SLOWEST_RETRY = 0.05, 2.0
 #: Executions that set each other off can keep a commit waiting for at most this many turns.
 _MOST_TURNS = 2000
@@ -50,6 +55,8 @@ class Driver:
         self.closing = False
         self.commits = 0
         self.watch = Watch(self)
+        self.observers: list[Observer] = []
+        self._changes: list[Callable[[], None]] = []
         self._owner: str | None = None
         self._dirty: list[Live] = []
         self._flush: asyncio.Handle | None = None
@@ -65,6 +72,10 @@ class Driver:
             self.store.database.hold(owner := new_id())
             self._owner = owner
         return self._owner
+
+    @property
+    def holds_its_lock(self) -> bool:
+        return self._owner is None or self.store.database.holds(self._owner)
 
     @property
     def is_stalled(self) -> bool:
@@ -86,10 +97,16 @@ class Driver:
         resource: R = self._resources[kind]
         return resource
 
-    def create(self, origin: Origin, secrets: Iterable[str] = (), seeds: Iterable[facts.Fact] = ()) -> Live:
+    def create(
+        self,
+        origin: Origin,
+        secrets: Iterable[str] = (),
+        seeds: Iterable[facts.Fact] = (),
+        id: str | None = None,
+    ) -> Live:
         """It is stored by the next commit, together with whatever caused it."""
         self.owner  # noqa: B018 - the lock comes before anything that it protects
-        live = Live(self, Execution(new_id(), origin, self.catalog.plan), 0)
+        live = Live(self, Execution(id or new_id(), origin, self.catalog.plan), 0)
         live.machine.facts.append(facts.Created(origin))
         if secrets:
             live.machine.conceal(secrets)
@@ -153,11 +170,36 @@ class Driver:
     def committed(self) -> "asyncio.Future[None]":
         """Done once all that has been recorded so far is on disk."""
         future: asyncio.Future[None] = self.loop.create_future()
-        self.batch.afterwards.append(lambda: None if future.done() else future.set_result(None))
+        self.batch.awaited.append(future)
         self.request_flush()
         return future
 
+    async def transact(self, change: Callable[[], T]) -> T:
+        """Calls `change` just before the next commit, where it may use `batch.write_now`, and gives its
+        result once that commit is on disk."""
+        outcome: asyncio.Future[T] = self.loop.create_future()
+
+        def call() -> None:
+            try:
+                outcome.set_result(change())
+            except Exception as error:
+                outcome.set_exception(error)
+
+        self._changes.append(call)
+        await self.committed()
+        return outcome.result()
+
+    def reserve(self, key: str) -> tuple[str, bool]:
+        """Inside `transact`: the id of the one execution that `key` starts, and whether it is yet to be created."""
+        fresh, digest = new_id(), hashlib.sha256(key.encode(errors="replace")).hexdigest()
+        holder = self.batch.write_now(partial(self.store.executions.reserve, digest, fresh))
+        return holder, holder == fresh
+
     def _turn_and_commit(self) -> None:
+        while self._changes:
+            changes, self._changes = self._changes, []
+            for change in changes:
+                change()
         turned = self._take_turns()
         now = self.clock.now()
         unfinished = []
@@ -202,6 +244,10 @@ class Driver:
             except Exception as error:
                 self._give_up(live, error)
                 return
+            if self.observers:
+                batch.afterwards.append(partial(self._observe, live.execution, machine.facts))
+            if live.execution.error_logs:
+                batch.failures += live.new_failures()
             machine.facts = []
             live.next_seq += 1
         alarm = machine.next_alarm()
@@ -227,6 +273,13 @@ class Driver:
         else:
             live.set_timer(parks_at if alarm is None else min(alarm, parks_at or alarm))
 
+    def _observe(self, execution: Execution, new: list[facts.Fact]) -> None:
+        for observer in self.observers:
+            try:
+                observer(execution, new)
+            except Exception:
+                logger.exception("An observer of execution %s failed", execution.id)
+
     def _let_go(self, live: Live, wake_at: float | None, resting: bool) -> None:
         del self.live[live.id]
         self.watch.released(live.execution, wake_at, resting)
@@ -242,7 +295,7 @@ class Driver:
 
     def _commit(self, batch: Batch, patience: float) -> None:
         try:
-            if self._failed is None or not self._went_through(batch):
+            if (self._failed is None and self.holds_its_lock) or not self._went_through(batch):
                 batch.commit()
         except StoreError as error:
             if self._failed is None:
@@ -256,37 +309,48 @@ class Driver:
         self.commits += 1
         for effect in batch.afterwards:
             effect()
-        if self._dirty or self.batch.afterwards or self.batch.letters:
+        for waiting in batch.awaited:
+            if not waiting.done():
+                waiting.set_result(None)
+        if self._dirty or self.batch.awaited or self.batch.letters:
             self.request_flush()
         self.watch.after_commit()
 
     def _went_through(self, batch: Batch) -> bool:
         """After a failure: whether there is nothing more to do for this batch."""
         self.store.database.reconnect()
-        if batch.journal and self.store.journal.has(batch.journal[0]):
-            return True  # only the answer was lost
-        if self.has_lost_executions(batch):
-            batch.afterwards.clear()
-            return True
-        return False
+        stored = bool(batch.journal) and self.store.journal.has(batch.journal[0])  # only the answer was lost
+        if self._regain_lock(batch, stored):
+            return stored
+        for waiting in (*batch.awaited, *self.batch.awaited):
+            if not waiting.done():
+                waiting.set_exception(
+                    StoreError("the database was away; check whether the request took effect")
+                )
+        batch.afterwards.clear()
+        self.batch = Batch(self.store)
+        return True
 
-    def has_lost_executions(self, batch: Batch) -> bool:
+    def _regain_lock(self, batch: Batch, stored: bool) -> bool:
         """While the lock was down, another engine may have taken over. Then this one starts afresh, as if it
-        had crashed: what it has not committed may rest on an execution that is no longer its own."""
-        if self._owner is None:
-            return False
-        unborn = {row[0] for row in batch.inserts}
-        stored = {id for id, live in self.live.items() if live.next_seq and id not in unborn}
-        if stored <= set(self.store.executions.owned_by(self._owner)):
-            return False
+        had crashed, since what it has not committed may rest on an execution that is no longer its own."""
+        database, owner = self.store.database, self._owner
+        if owner is None or database.holds(owner):
+            return True
+        database.hold(owner)
+        unborn = set() if stored else {row[0] for row in batch.inserts}
+        known = {id for id, live in self.live.items() if live.next_seq and id not in unborn}
+        expected = {id for id in known if not (stored and self.live[id].is_gone)}
+        if expected <= set(self.store.executions.owned_by(owner)):
+            return True
         logger.warning("Another engine has taken over executions of this one, which cancels its attempts")
-        self.store.database.release(self._owner)
+        database.release(owner)
         self._owner = None
         for live in self.live.values():
             live.abandon()
-        self.watch.lost(stored, self.live.keys() - stored)
+        self.watch.lost(known, self.live.keys() - known)
         self.live.clear()
-        return True
+        return False
 
     async def close(self, grace: float) -> None:
         """Attempts under way get `grace` seconds to finish. What is left is for another engine to recover."""
@@ -310,4 +374,6 @@ class Driver:
             finally:
                 if self._flush:
                     self._flush.cancel()
+                for waiting in (*self.batch.awaited, *(self._failed.awaited if self._failed else ())):
+                    waiting.cancel()
                 self.store.close()

@@ -18,7 +18,7 @@ from stanchion.errors import Refusal
 from stanchion.expressions import to_text
 from stanchion.flow.definition import Flow
 from stanchion.flow.loader import LoadedFlow
-from stanchion.runtime import operations
+from stanchion.runtime import operations, queries
 from stanchion.runtime.catalog import system_user
 from stanchion.runtime.clock import Clock
 from stanchion.runtime.driver import Driver
@@ -27,7 +27,7 @@ from stanchion.runtime.results import Execution, ExecutionSummary, Preview, summ
 from stanchion.runtime.starting import Start, as_json_data, store_file
 from stanchion.settings import Settings
 from stanchion.store import Store
-from stanchion.store.executions import Search
+from stanchion.store.search import Search
 from stanchion.workers.importing import stop_if_importing
 
 Runnable = LoadedFlow | Flow | str | os.PathLike[str]
@@ -108,17 +108,32 @@ class Engine:
         *,
         labels: Mapping[str, str] | None = None,
         others: Iterable[Runnable] = (),
+        key: str | None = None,
         by: Person | None = None,
         wait: bool = True,
     ) -> Execution:
-        """Saves the flow, and `others` that it may call or set off, and runs it. Give a FILE input as a `Path`."""
+        """Saves the flow, and `others` that it may call or set off, and runs it.
+
+        Give a FILE input as a `Path`. A `key` that this flow was run with before gives that execution.
+        """
         driver, by = self.driver, by or system_user()
         start = Start(driver, self._loaded(flow)).give(inputs or {})
         if labels:
-            labels = {key: to_text(value) for key, value in self._data(labels, "the labels").items()}
+            labels = {name: to_text(value) for name, value in self._data(labels, "the labels").items()}
         for other in [self._loaded(other) for other in others]:
             driver.catalog.save(other, by)
-        return await self._started(start.create(driver.catalog.ref(start.flow, by), labels, by=by.name), wait)
+        ref = driver.catalog.ref(start.flow, by)
+        if key is None:
+            return await self._started(start.create(ref, labels, by=by.name), wait)
+
+        def start_once() -> str:
+            execution_id, is_new = driver.reserve(f"run {start.flow.namespace}/{start.flow.id} {key}")
+            if is_new:
+                start.create(ref, labels, id=execution_id, by=by.name)
+            return execution_id
+
+        execution_id = await driver.transact(start_once)
+        return await self.wait(execution_id) if wait else self.get(execution_id)
 
     async def try_task(
         self,
@@ -176,6 +191,15 @@ class Engine:
     def executions(self, search: Search | None = None) -> list[ExecutionSummary]:
         """Oldest first, unless the search says otherwise."""
         return [summarize(summary) for summary in self.store.executions.search(search or Search())]
+
+    def attempts(self, search: queries.AttemptSearch) -> queries.AttemptPage:
+        return queries.attempts(self.driver, search)
+
+    def counts(
+        self, since: float, period: float, periods: int, namespaces: Sequence[str] | None = None
+    ) -> queries.Counts:
+        """`since` is in seconds since the epoch, and each period lasts `period` seconds."""
+        return queries.counts(self.driver, since, period, periods, namespaces)
 
     def is_orphaned(self, execution_id: str) -> bool:
         """Whether it could move by itself, but no living engine has it: it needs `recover`, or a server."""

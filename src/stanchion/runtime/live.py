@@ -45,12 +45,14 @@ class Live:
     is_blocked = False
     #: Whether its parent was last told that it is paused; None if that is not known.
     told_paused: bool | None = False
+    _codes: frozenset[str] = frozenset()
 
     def __init__(self, driver: "Driver", execution: Execution, next_seq: int) -> None:
         self.driver, self.execution, self.id, self.next_seq = driver, execution, execution.id, next_seq
         self.machine = Machine(
             execution, self, chain.advance, driver.settings, driver.random, driver.clock.now()
         )
+        self._failures_seen = len(execution.error_logs)
         self.jobs: set[Job] = set()
         self.errands: set[asyncio.Task[None]] = set()
         #: The inbox rows that it has taken.
@@ -196,6 +198,18 @@ class Live:
             return self.idle_since + LINGER
         return now
 
+    def new_failures(self) -> list[tuple[str, str]]:
+        """For the index of error codes: those of the ERROR lines since the last call, with its id."""
+        lines, self._failures_seen = (
+            self.execution.error_logs[self._failures_seen :],
+            len(self.execution.error_logs),
+        )
+        errors = (line.run.attempts[line.attempt - 1].error for line in lines if line.attempt)
+        codes = {error.code for error in errors if error} - self._codes
+        if codes:
+            self._codes |= codes
+        return [(self._shown(code)[:_LONGEST_SUMMARY], self.id) for code in codes]
+
     def identity(self) -> Identity:
         execution = self.execution
         origin, flow = execution.origin, execution.plan.flow
@@ -224,7 +238,7 @@ class Live:
             execution.root.ended_at,
             execution.cost,
             labels,
-            self._shown(error.code) if error else None,
+            self._shown(error.code)[:_LONGEST_SUMMARY] if error else None,
             (error.task or None) if error else None,
             self._shown(error.message)[:_LONGEST_SUMMARY] if error else None,
             execution.successor,

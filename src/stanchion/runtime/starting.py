@@ -95,13 +95,14 @@ class Start:
         ref: FlowRef,
         labels: Mapping[str, str] | None = None,
         seeds: Iterable[facts.Fact] = (),
+        id: str | None = None,
         **origin: Any,
     ) -> "Live":
         """`origin` holds further fields of `Origin`."""
         driver, declared = self.driver, self.flow.definition.labels
         all_labels = {**label_map(declared), **(labels or {})} if declared or labels else {}
         live = driver.create(
-            Origin(ref, driver.clock.now(), self.inputs, all_labels, **origin), self.secrets, seeds
+            Origin(ref, driver.clock.now(), self.inputs, all_labels, **origin), self.secrets, seeds, id
         )
         try:
             for uri, path in self.files.items():

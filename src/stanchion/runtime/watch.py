@@ -165,8 +165,10 @@ class Watch:
         if driver.is_stalled:
             return
         try:
-            if self._store.database.reconnect():
-                driver.has_lost_executions(driver.batch)
+            self._store.database.reconnect()
+            if not driver.holds_its_lock:
+                driver.request_flush()  # a commit is where a lost lock is dealt with
+                return
             due = bool(self._sleepers) and self._sleepers[0][0] <= driver.clock.now()
             if self._store.database.may_have_changed() or due or self._polls % _POLLS_PER_ROLL_CALL == 0:
                 self._look()

@@ -21,6 +21,7 @@ class Database(ABC):
     #: Column types that the schema's `{names}` stand for.
     types: dict[str, str]
     in_transaction = False
+    held: set[str]
 
     @abstractmethod
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]: ...
@@ -50,14 +51,21 @@ class Database(ABC):
         """Until this transaction ends, no other passes this call with the same name."""
 
     @abstractmethod
-    def hold(self, owner: str) -> None:
+    def try_hold(self, name: str) -> bool:
         """Takes a lock that the system releases when this process dies, and that no child inherits."""
 
-    @abstractmethod
-    def release(self, owner: str) -> None: ...
+    def holds(self, name: str) -> bool:
+        return name in self.held
+
+    def hold(self, name: str) -> None:
+        if not self.try_hold(name):
+            raise StoreError(f"the lock {name} is taken")
 
     @abstractmethod
-    def is_held(self, owner: str) -> bool: ...
+    def release(self, name: str) -> None: ...
+
+    @abstractmethod
+    def is_held(self, name: str) -> bool: ...
 
     @abstractmethod
     def may_have_changed(self) -> bool:
@@ -70,7 +78,7 @@ class Database(ABC):
         """Called once the format is known to be ours, before anything is written."""
 
     def reconnect(self) -> bool:
-        """Mends a lost connection, and takes its locks again. True if it had been lost."""
+        """Mends a lost connection, which has lost its locks too. True if it had been lost."""
         return False
 
     def row(self, sql: str, parameters: Parameters = ()) -> Row | None:

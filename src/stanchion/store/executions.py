@@ -1,10 +1,10 @@
 """One row for each execution: a summary to list it by, and who drives it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from stanchion.store.database import Database, placeholders
+from stanchion.store.search import Search
 
 
 class Identity(NamedTuple):
@@ -44,21 +44,6 @@ class Summary(NamedTuple):
     status: Status
 
 
-@dataclass(frozen=True)
-class Search:
-    """Which executions to list. Ids sort by time, so `before` and `after` page through them."""
-
-    namespace: str | None = None
-    flow_id: str | None = None
-    states: Sequence[str] = ()
-    error_code: str | None = None
-    parent_id: str | None = None
-    before: str | None = None
-    after: str | None = None
-    limit: int | None = None
-    newest_first: bool = False
-
-
 _COLUMNS = (*Identity._fields, *Status._fields)
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM executions"
 _INSERT = f"INSERT INTO executions ({', '.join(_COLUMNS)}) VALUES ({placeholders(_COLUMNS)})"
@@ -87,20 +72,27 @@ class Executions:
         return _summary(row) if row else None
 
     def search(self, search: Search) -> list[Summary]:
-        tests = {
-            "namespace = ?": search.namespace,
-            "flow_id = ?": search.flow_id,
-            "error_code = ?": search.error_code,
-            "parent_id = ?": search.parent_id,
-            "id < ?": search.before,
-            "id > ?": search.after,
-        }
-        given = {test: value for test, value in tests.items() if value is not None}
-        where = [*given, f"state IN ({placeholders(search.states)})" if search.states else "1 = 1"]
+        where, parameters = search.as_sql()
         order = "DESC" if search.newest_first else "ASC"
         limit = "" if search.limit is None else f"LIMIT {int(search.limit)}"
-        query = f"{_SELECT} WHERE {' AND '.join(where)} ORDER BY id {order} {limit}"
-        return [_summary(row) for row in self._database.rows(query, (*given.values(), *search.states))]
+        rows = self._database.rows(f"{_SELECT} WHERE {where} ORDER BY id {order} {limit}", parameters)
+        return [_summary(row) for row in rows]
+
+    def count(self, search: Search) -> int:
+        where, parameters = search.as_sql()
+        return int(self._database.value(f"SELECT COUNT(*) FROM executions WHERE {where}", parameters))
+
+    def note_failures(self, rows: Sequence[tuple[str, str]]) -> None:
+        """Each is an error code, and an execution in which an attempt failed with it."""
+        self._database.change_many("INSERT INTO failures VALUES (?, ?) ON CONFLICT DO NOTHING", rows)
+
+    def reserve(self, key: str, execution_id: str) -> str:
+        """Gives the execution that holds the key: this one, unless another was first."""
+        if self._database.change(
+            "INSERT INTO starts VALUES (?, ?) ON CONFLICT DO NOTHING", (key, execution_id)
+        ):
+            return execution_id
+        return str(self._database.value("SELECT execution FROM starts WHERE key = ?", (key,)))
 
     def claim(self, execution_id: str, previous: str | None, owner: str, next_seq: int) -> bool:
         """Succeeds only if nobody has taken or moved the execution since it was read."""

@@ -25,18 +25,19 @@ def _native(sql: str) -> bytes:
     return sql.replace("%", "%%").replace("?", "%s").encode()
 
 
-def _lock_key(name: str) -> int:
-    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
-
-
 class Postgres(Database):
     # Byte order, as in SQLite: ids sort by time.
     types = {"blob": "BYTEA", "real": "DOUBLE PRECISION", "key": 'TEXT COLLATE "C"', "clustered": ""}  # noqa: RUF012
 
     def __init__(self, url: str) -> None:
         self._url = url
-        self._owners: set[str] = set()
+        self.held = set()
         self.connection = self._connect()
+        self._schema = self.value("SELECT current_schema()")
+
+    def _lock_key(self, name: str) -> int:
+        """Locks span the database, and each of its schemas can hold a store."""
+        return int.from_bytes(hashlib.sha256(f"{self._schema}/{name}".encode()).digest()[:8], signed=True)
 
     def _connect(self) -> psycopg.Connection[Row]:
         try:
@@ -57,11 +58,8 @@ class Postgres(Database):
         if not self.connection.closed:
             return False
         self.in_transaction = False
+        self.held.clear()
         self.connection = self._connect()
-        for owner in self._owners:
-            if not self.value("SELECT pg_try_advisory_lock(?)", (_lock_key(owner),)):
-                self.connection.close()
-                raise StoreError("PostgreSQL has yet to end this engine's previous session")
         return True
 
     def _execute(self, sql: str, parameters: Parameters) -> psycopg.Cursor[Row]:
@@ -105,19 +103,24 @@ class Postgres(Database):
             self.connection.rollback()
 
     def serialize(self, name: str) -> None:
-        self.rows("SELECT pg_advisory_xact_lock(?)", (_lock_key(name),))
+        self.rows("SELECT pg_advisory_xact_lock(?)", (self._lock_key(name),))
 
-    def hold(self, owner: str) -> None:
-        self.rows("SELECT pg_advisory_lock(?)", (_lock_key(owner),))
-        self._owners.add(owner)
+    def holds(self, name: str) -> bool:
+        return name in self.held and not self.connection.closed
 
-    def release(self, owner: str) -> None:
-        self._owners.discard(owner)
-        self.rows("SELECT pg_advisory_unlock(?)", (_lock_key(owner),))
+    def try_hold(self, name: str) -> bool:
+        if not self.holds(name) and self.value("SELECT pg_try_advisory_lock(?)", (self._lock_key(name),)):
+            self.held.add(name)
+        return name in self.held
 
-    def is_held(self, owner: str) -> bool:
-        return owner in self._owners or not self.value(
-            "SELECT pg_try_advisory_xact_lock_shared(?)", (_lock_key(owner),)
+    def release(self, name: str) -> None:
+        if self.holds(name):
+            self.held.remove(name)
+            self.rows("SELECT pg_advisory_unlock(?)", (self._lock_key(name),))
+
+    def is_held(self, name: str) -> bool:
+        return self.holds(name) or not self.value(
+            "SELECT pg_try_advisory_xact_lock_shared(?)", (self._lock_key(name),)
         )
 
     def may_have_changed(self) -> bool:

@@ -27,11 +27,13 @@ MIGRATIONS = [
         error_code {key}, error_task {key}, error_message TEXT, retried_as {key},
         owner {key}, wake_at {real}, resting INTEGER NOT NULL
     ) {clustered};
-    CREATE INDEX executions_by_flow ON executions (namespace, flow_id, id);
+    CREATE INDEX executions_by_flow ON executions (flow_id, id);
+    CREATE INDEX executions_by_namespace ON executions (namespace, id);
+    CREATE INDEX executions_by_code ON executions (error_code, id) WHERE error_code IS NOT NULL;
     CREATE INDEX executions_by_state ON executions (state, id);
     CREATE INDEX executions_by_owner ON executions (owner) WHERE owner IS NOT NULL;
     CREATE INDEX executions_by_wake ON executions (wake_at) WHERE wake_at IS NOT NULL;
-    CREATE INDEX executions_by_parent ON executions (parent_id) WHERE parent_id IS NOT NULL;
+    CREATE INDEX executions_by_parent ON executions (parent_id, id) WHERE parent_id IS NOT NULL;
     CREATE TABLE journal (
         execution {key}, seq INTEGER, facts {blob} NOT NULL, PRIMARY KEY (execution, seq)
     ) {clustered};

@@ -22,7 +22,7 @@ class Sqlite(Database):
     def __init__(self, folder: Path) -> None:
         self.path = folder / FILE_NAME
         self._version: int | None = None
-        self._owners: set[str] = set()
+        self.held = set()
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._locks = folder.resolve() / "engines"
@@ -88,32 +88,44 @@ class Sqlite(Database):
     def serialize(self, name: str) -> None:
         """There is only ever one writer."""
 
-    def hold(self, owner: str) -> None:
-        path = str(self._locks / owner)
+    def try_hold(self, name: str) -> bool:
+        path = str(self._locks / name)
+        if path in _HELD:
+            return name in self.held
         try:
-            _HELD[path] = descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
-            fcntl.lockf(descriptor, fcntl.LOCK_EX)
+            descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
         except OSError as error:
             raise self._failed(error) from None
-        self._owners.add(owner)
+        try:
+            fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # Its last holder may have removed the file between the two calls.
+            if os.path.samestat(os.fstat(descriptor), Path(path).stat()):
+                _HELD[path] = descriptor
+                self.held.add(name)
+                return True
+        except OSError:
+            pass
+        os.close(descriptor)
+        return False
 
-    def release(self, owner: str) -> None:
-        self._owners.discard(owner)
-        (self._locks / owner).unlink(missing_ok=True)
-        os.close(_HELD.pop(str(self._locks / owner)))
+    def release(self, name: str) -> None:
+        if name in self.held:
+            self.held.remove(name)
+            (self._locks / name).unlink(missing_ok=True)
+            os.close(_HELD.pop(str(self._locks / name)))
 
-    def is_held(self, owner: str) -> bool:
-        path = self._locks / owner
+    def is_held(self, name: str) -> bool:
+        path = self._locks / name
         if str(path) in _HELD:
             return True
         try:
             with path.open("rb") as file:
                 fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                path.unlink(missing_ok=True)
         except FileNotFoundError:
             return False
         except OSError:
             return True
-        path.unlink(missing_ok=True)
         return False
 
     def may_have_changed(self) -> bool:
@@ -122,5 +134,5 @@ class Sqlite(Database):
 
     def close(self) -> None:
         self.connection.close()
-        for owner in list(self._owners):
-            self.release(owner)
+        for name in list(self.held):
+            self.release(name)
