@@ -1,0 +1,106 @@
+"""The table of commands, and the way from a refusal to exit code 2."""
+
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from stanchion.cli import output
+from stanchion.errors import Refusal
+
+REFUSED = 2
+
+#: By section: each command's `module:attribute` and its line of help. Only the one that runs is imported.
+SECTIONS = {
+    "Flows": {
+        "demo": ("demo:demo", "Watch a flow get through a flaky service."),
+        "run": ("flows:run", "Store flows and run the first."),
+        "validate": ("flows:validate", "Check flows without running them."),
+        "try": ("flows:try_task", "Run one task alone, once."),
+        "schema": ("flows:schema", "Print the JSON Schema of flows, for editors."),
+    },
+    "Executions": {
+        "list": ("executions:list_executions", "List executions."),
+        "show": ("executions:show", "Show what happened in an execution, and why."),
+        "comment": ("executions:comment", "Add to an execution's activity log."),
+        "kill": ("repairs:kill", "Stop an execution."),
+    },
+    "After a failure": {
+        "restart": ("repairs:restart", "Run again what failed or was killed."),
+        "skip": ("repairs:skip", "Skip a failed task and carry on."),
+        "replay": ("repairs:replay", "Start a new execution from an earlier one."),
+        "recover": ("repairs:recover", "Carry on executions whose process has died."),
+    },
+    "While paused": {
+        "resume": ("answers:resume", "End a pause, or fill in a form."),
+        "signal": ("answers:signal", "Send a signal."),
+        "approve": ("answers:approve", "Grant an approval."),
+        "reject": ("answers:reject", "Refuse an approval."),
+    },
+    "Credentials": {
+        "secret": ("secrets:secret", "Set, list and delete secrets."),
+        "connection": ("connections:connection", "Add, test and manage named connections."),
+    },
+    "Server and store": {
+        "serve": ("serve:serve", "Run the server: triggers, the API and the web pages."),
+        "user": ("people:user", "Manage the server's users."),
+        "token": ("people:token", "Manage API tokens."),
+        "prune": ("maintenance:prune", "Delete old executions."),
+        "backup": ("maintenance:backup", "Copy the store while it is in use."),
+        "migrate-store": ("maintenance:migrate_store", "Move the store to another database."),
+    },
+}
+COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            from stanchion.flow.problems import suggestion
+
+            ctx.fail(f"there is no command '{cmd_name}'{suggestion(cmd_name, COMMANDS)}")
+        module, attribute = COMMANDS[cmd_name][0].split(":")
+        command: click.Command = getattr(import_module(f"stanchion.cli.{module}"), attribute)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), text) for name, (_, text) in section.items()])
+
+
+@click.group(
+    cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(package_name="stanchion", message="stanchion %(version)s")
+def stanchion() -> None:
+    """A durable workflow engine, built around what happens when a step fails."""
+
+
+def _check_encoding(arguments: list[str]) -> None:
+    for argument in arguments:
+        try:
+            argument.encode()
+        except UnicodeEncodeError:
+            raise Refusal(f"the argument {argument!a} is not UTF-8 text") from None
+
+
+def main() -> NoReturn:
+    code = 0
+    try:
+        _check_encoding(sys.argv[1:])
+        code = stanchion.main(prog_name="stanchion", standalone_mode=False) or 0
+    except Refusal as refusal:
+        output.complain(str(refusal))
+        code = REFUSED
+    except click.ClickException as error:
+        error.show()
+        code = REFUSED
+    except click.Abort:
+        code = 130
+    sys.exit(code)
