@@ -1,0 +1,8 @@
+// SchemaForm is heavy, and is imported from its own file by the pages that load it lazily.
+export { Button } from "./Button";
+export { Dialog } from "./Dialog";
+export { Field } from "./Field";
+export { Badge, lookOf, StateBadge, StateIcon, type Tone } from "./StateBadge";
+export { Empty, ErrorState, Loading, messageOf, Notice } from "./States";
+export { Tabs } from "./Tabs";
+export { toast, Toasts } from "./toasts";
