@@ -21,6 +21,7 @@ from stanchion.runtime.library import Library
 from stanchion.store.executions import Identity, Status
 from stanchion.store.ids import new_id
 from stanchion.store.notices import Notice
+from stanchion.store.queue import queue_name
 
 if TYPE_CHECKING:
     from stanchion.runtime.driver import Driver
@@ -141,7 +142,7 @@ class Live:
     @property
     def flow_name(self) -> str:
         flow = self.execution.plan.flow
-        return f"{flow.namespace}/{flow.id}"
+        return queue_name(flow.namespace, flow.id)
 
     def announce(self, state: str) -> None:
         execution, driver = self.execution, self.driver

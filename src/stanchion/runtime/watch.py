@@ -4,6 +4,7 @@ import asyncio
 import heapq
 import logging
 from collections.abc import Iterable
+from functools import cache
 from typing import TYPE_CHECKING
 
 from stanchion.core.state import QUEUED, Execution
@@ -12,6 +13,7 @@ from stanchion.runtime.clock import Timer
 from stanchion.runtime.live import Live
 from stanchion.store.database import StoreError
 from stanchion.store.executions import Status
+from stanchion.store.queue import queue_name
 
 if TYPE_CHECKING:
     from stanchion.runtime.driver import Driver
@@ -113,7 +115,7 @@ class Watch:
 
     def set_aside(self, execution_id: str, cause: Refusal) -> None:
         if isinstance(cause, StoreError):
-            self.follow(execution_id)  # it is loaded again once the store answers
+            self._abroad.add(execution_id)  # it is loaded again once the store answers
             return
         self.troubled[execution_id] = cause
         self._addressees.discard(execution_id)
@@ -244,6 +246,12 @@ class Watch:
             elif status.wake_at is not None:
                 self._abroad.discard(execution_id)
                 self._sleep(execution_id, status.wake_at)
+            elif (
+                status.state == QUEUED
+                and not self.serving
+                and self._is_blocked(queue_name(*summary.identity[1:3]))
+            ):
+                needy.append(execution_id)  # to come to rest
         self.take(needy)
 
     def _resolve_stored(self, execution_id: str) -> None:
@@ -256,18 +264,20 @@ class Watch:
 
     def _check_queues(self) -> None:
         """Somebody who awaits a queued execution is not kept waiting behind a paused or crashed one."""
-        blocked: dict[str, bool] = {}
+        is_blocked = cache(self._is_blocked)
         for live in self._driver.live.values() if self._waiters and not self.serving else ():
-            if live.execution.queued and live.execution.state == QUEUED and live.written:
-                flow = live.flow_name
-                if flow not in blocked:
-                    ahead = [self._store.executions.get(each) for each in self._store.queue.admitted(flow)]
-                    blocked[flow] = bool(ahead) and all(
-                        each and self._is_stuck(each.status) for each in ahead
-                    )
-                if blocked[flow]:
-                    live.is_blocked = True
-                    live.touch()
+            if (
+                live.execution.queued
+                and live.execution.state == QUEUED
+                and live.next_seq
+                and is_blocked(live.flow_name)
+            ):
+                live.is_blocked = True
+                live.touch()
+
+    def _is_blocked(self, flow: str) -> bool:
+        ahead = [self._store.executions.get(each) for each in self._store.queue.admitted(flow)]
+        return bool(ahead) and all(each and self._is_stuck(each.status) for each in ahead)
 
     def _is_stuck(self, status: Status) -> bool:
         return bool(status.resting) or (

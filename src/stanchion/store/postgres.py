@@ -4,9 +4,11 @@ An engine's lock and its commits share one session, so an engine that has lost i
 """
 
 import hashlib
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from weakref import WeakSet
 
 import psycopg
 
@@ -18,6 +20,21 @@ _SESSION = """
     SET idle_in_transaction_session_timeout = '60s';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
+
+
+_OPEN: "WeakSet[psycopg.Connection[Row]]" = WeakSet()
+
+
+def _disown_connections() -> None:
+    """A fork that kept the socket open would keep the session, and so a dead engine's lock, alive."""
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for connection in _OPEN:
+        if not connection.closed:
+            os.dup2(nothing, connection.fileno(), inheritable=False)
+    os.close(nothing)
+
+
+os.register_at_fork(after_in_child=_disown_connections)
 
 
 @lru_cache(maxsize=512)
@@ -52,6 +69,7 @@ class Postgres(Database):
             ) from None
         except psycopg.Error as error:
             raise _failed(error) from None
+        _OPEN.add(connection)
         return connection
 
     def reconnect(self) -> bool:

@@ -5,6 +5,10 @@ from stanchion.store.database import Database
 from stanchion.store.inbox import Inbox
 
 
+def queue_name(namespace: str, flow_id: str) -> str:
+    return f"{namespace}/{flow_id}"
+
+
 class Queue:
     def __init__(self, database: Database, inbox: Inbox) -> None:
         self._database, self._inbox = database, inbox
