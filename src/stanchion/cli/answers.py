@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from stanchion.cli import options
-from stanchion.cli.driving import carry_on
+from stanchion.cli.driving import carry_on, exit_code
 from stanchion.cli.workspace import Target
 
 which_wait = options.target(click.option("--task", "task_id", metavar="TASK", help="Which, if several wait."))
@@ -21,8 +21,10 @@ def resume(
     execution_id: str, target: Target, inputs: dict[str, str], reason: str | None, as_json: bool
 ) -> int:
     """End a Pause, or fill in the form of a Wait, and carry on."""
-    return carry_on(
-        execution_id, lambda workspace: workspace.resume(execution_id, target, inputs, reason), as_json
+    return exit_code(
+        carry_on(
+            execution_id, lambda workspace: workspace.resume(execution_id, target, inputs, reason), as_json
+        )
     )
 
 
@@ -34,8 +36,8 @@ def resume(
 @options.as_json
 def signal(execution_id: str, name: str, data: Any, reason: str | None, as_json: bool) -> int:
     """Send the signal NAME and carry on. If no Wait is open for it yet, it is kept until one is."""
-    return carry_on(
-        execution_id, lambda workspace: workspace.signal(execution_id, name, data, reason), as_json
+    return exit_code(
+        carry_on(execution_id, lambda workspace: workspace.signal(execution_id, name, data, reason), as_json)
     )
 
 
@@ -46,8 +48,12 @@ def _answer(name: str, approved: bool, help: str) -> click.Command:
     @click.option("--reason", "--comment", metavar="TEXT", help="Why; it becomes the Approval's `comment`.")
     @options.as_json
     def answer(execution_id: str, target: Target, reason: str | None, as_json: bool) -> int:
-        return carry_on(
-            execution_id, lambda workspace: workspace.answer(execution_id, target, approved, reason), as_json
+        return exit_code(
+            carry_on(
+                execution_id,
+                lambda workspace: workspace.answer(execution_id, target, approved, reason),
+                as_json,
+            )
         )
 
     return answer

@@ -30,7 +30,7 @@ SECTIONS = {
         "restart": ("repairs:restart", "Run again what failed or was killed."),
         "skip": ("repairs:skip", "Skip a failed task and carry on."),
         "replay": ("repairs:replay", "Start a new execution from an earlier one."),
-        "recover": ("repairs:recover", "Carry on executions whose process has died."),
+        "recover": ("recovery:recover", "Carry on executions whose process has died."),
     },
     "While paused": {
         "resume": ("answers:resume", "End a pause, or fill in a form."),
@@ -91,6 +91,7 @@ def _check_encoding(arguments: list[str]) -> None:
 
 
 def main() -> NoReturn:
+    output.prepare()
     code = 0
     try:
         _check_encoding(sys.argv[1:])

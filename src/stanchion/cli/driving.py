@@ -2,13 +2,17 @@
 
 import asyncio
 import signal
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 import click
 
 from stanchion.cli import output
+from stanchion.cli.following import Display, Follower
+from stanchion.cli.views import advice
 from stanchion.cli.workspace import Report, Workspace, open_workspace
+from stanchion.core.scope import iso
 
 T = TypeVar("T")
 
@@ -42,27 +46,49 @@ def perform(work: Callable[[Workspace], Awaitable[T]], if_stopped: Callable[[], 
     raise click.exceptions.Exit(128 + received[0])
 
 
-def drive(change: Callable[[Workspace], Awaitable[str]], as_json: bool) -> int:
-    """Makes the change, and sees the execution whose id it gives through. Gives the exit code."""
+def drive(change: Callable[[Workspace], Awaitable[str]], as_json: bool, since: str = "") -> Report:
+    """Makes the change, and stays with the execution whose id it gives until that is at rest."""
     document = output.JsonOutput() if as_json else None
+    started: list[str] = []
 
     async def work(workspace: Workspace) -> Report:
-        return await workspace.settle(await change(workspace))
+        started.append(execution_id := await change(workspace))
+        if document:
+            return await workspace.settle(execution_id)
+        follower = Follower(execution_id, since)
+        report = await Display(workspace, [follower]).during(workspace.settle(execution_id))
+        output.say(await follower.look(workspace, report))
+        output.say(follower.closing())
+        return report
 
-    report = perform(work)
+    report = perform(work, lambda: say_how_to_go_on(started))
     if document:
         document.write(report.json_chunks())
-    else:
-        output.say([[line.message] for line in report.iter_logs()])
-        output.say([[f"{report.state} {report.id}"]])
-    return _EXIT_CODES.get(report.state, 1)
+    if report.state == "QUEUED":
+        output.complain(
+            f"Execution {report.id} is queued behind one that is paused, or whose process has died."
+        )
+    return report
 
 
-def carry_on(execution_id: str, change: Callable[[Workspace], Awaitable[None]], as_json: bool) -> int:
+def carry_on(execution_id: str, change: Callable[[Workspace], Awaitable[None]], as_json: bool) -> Report:
     """`drive`, for a change to an execution that exists."""
 
     async def changed(workspace: Workspace) -> str:
         await change(workspace)
         return execution_id
 
-    return drive(changed, as_json)
+    return drive(changed, as_json, since=iso(time.time()))
+
+
+def exit_code(report: Report) -> int:
+    return _EXIT_CODES.get(report.state, 1)
+
+
+def say_how_to_go_on(execution_ids: Sequence[str]) -> None:
+    lines = [*advice.offer("Carry on, unless a server or another command does", advice.command("recover"))]
+    for execution_id in execution_ids:
+        lines += advice.offer("Or end it, running its finally", advice.command("kill", execution_id))
+    output.complain(
+        "\n".join(["Stopped. All that has happened so far is stored.", *map(output.plain, lines)])
+    )

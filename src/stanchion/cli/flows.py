@@ -8,7 +8,7 @@ import msgspec
 
 from stanchion import loading
 from stanchion.cli import options, output
-from stanchion.cli.driving import drive, perform
+from stanchion.cli.driving import drive, exit_code, perform
 from stanchion.flow.loader import LoadedFlow
 from stanchion.flow.problems import Problem, suggestion
 from stanchion.settings import Settings
@@ -37,7 +37,7 @@ def run(files: Sequence[str], inputs: dict[str, str], labels: dict[str, str], as
     """
     flows = loading.load_all(files)
     given = options.with_files(inputs, flows[0].definition.inputs)
-    return drive(lambda workspace: workspace.run(flows, given, labels), as_json)
+    return exit_code(drive(lambda workspace: workspace.run(flows, given, labels), as_json))
 
 
 @click.command("try")
@@ -53,7 +53,7 @@ def try_task(files: Sequence[str], task_id: str, inputs: dict[str, str], outputs
     """
     flows = loading.load_all(files)
     given = options.with_files(inputs, flows[0].definition.inputs)
-    return drive(lambda workspace: workspace.try_task(flows, task_id, given, outputs), as_json)
+    return exit_code(drive(lambda workspace: workspace.try_task(flows, task_id, given, outputs), as_json))
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Writing to whoever reads: styled for a terminal, plain for a pipe, or JSON alone."""
 
+import io
 import os
 import re
 import sys
@@ -35,9 +36,18 @@ def styled(line: Line) -> "Text":
     return Text.assemble(*((printable(text), style) for text, style in spans))
 
 
+def prepare() -> None:
+    """No character, and no stream that was closed before the start, is a reason to fail."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    elif sys.stdout is None:
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+
+
+@cache
 def is_watched() -> bool:
     """Whether standard output is a terminal that can redraw."""
-    return bool(sys.stdout and sys.stdout.isatty()) and os.environ.get("TERM") != "dumb"
+    return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
 @cache

@@ -7,7 +7,8 @@ import click
 
 from stanchion import loading
 from stanchion.cli import options, output
-from stanchion.cli.driving import carry_on, drive, perform
+from stanchion.cli.driving import carry_on, drive, exit_code, perform
+from stanchion.cli.views import listings
 from stanchion.cli.workspace import Target, Workspace
 from stanchion.flow.loader import LoadedFlow
 from stanchion.runtime.results import Preview
@@ -26,7 +27,7 @@ def _preview(look: Callable[[Workspace], Awaitable[Preview]], as_json: bool) -> 
     if as_json:
         output.say_json(preview)
     else:
-        output.say([run.task_id] for run in preview.again)
+        output.say(listings.preview(preview))
     return 0
 
 
@@ -47,7 +48,9 @@ def restart(
     move_to = _move_to(flow, latest)
     if dry_run:
         return _preview(lambda workspace: workspace.preview_restart(execution_id, move_to), as_json)
-    return carry_on(execution_id, lambda workspace: workspace.restart(execution_id, move_to, reason), as_json)
+    return exit_code(
+        carry_on(execution_id, lambda workspace: workspace.restart(execution_id, move_to, reason), as_json)
+    )
 
 
 @click.command()
@@ -73,7 +76,9 @@ def replay(
     move_to = _move_to(flow, latest)
     if dry_run:
         return _preview(lambda workspace: workspace.preview_replay(execution_id, target, move_to), as_json)
-    return drive(lambda workspace: workspace.replay(execution_id, target, move_to, reason), as_json)
+    return exit_code(
+        drive(lambda workspace: workspace.replay(execution_id, target, move_to, reason), as_json)
+    )
 
 
 @click.command()
@@ -84,8 +89,8 @@ def replay(
 @options.as_json
 def skip(execution_id: str, target: Target, given: Any, reason: str | None, as_json: bool) -> int:
     """Skip a skippable task that the execution failed on, and carry on after it."""
-    return carry_on(
-        execution_id, lambda workspace: workspace.skip(execution_id, target, given, reason), as_json
+    return exit_code(
+        carry_on(execution_id, lambda workspace: workspace.skip(execution_id, target, given, reason), as_json)
     )
 
 
@@ -96,20 +101,3 @@ def skip(execution_id: str, target: Target, given: Any, reason: str | None, as_j
 def kill(execution_id: str, reason: str | None, as_json: bool) -> None:
     """Stop an execution and its children, and run `finally`. A second kill stops `finally` too."""
     carry_on(execution_id, lambda workspace: workspace.kill(execution_id, reason), as_json)
-
-
-@click.command()
-@click.option("--due", is_flag=True, help="Do what is due now, and wait for nothing over a minute away.")
-@options.as_json
-def recover(due: bool, as_json: bool) -> int:
-    """Carry on every execution whose process has died.
-
-    Exits 1 if one of them cannot be driven, and otherwise 0, however they end.
-    """
-    document = output.JsonOutput() if as_json else None
-    recovery = perform(lambda workspace: workspace.recover(due))
-    if document:
-        import msgspec
-
-        document.write([msgspec.json.encode(recovery.executions)])
-    return int(bool(recovery.troubles))

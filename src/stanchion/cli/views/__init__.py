@@ -1,0 +1,1 @@
+"""Executions as lines for a person to read. Nothing here prints."""
