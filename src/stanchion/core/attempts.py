@@ -1,27 +1,24 @@
 """Attempts of an action, and the first two links of the chain: the error mapper, then retry."""
 
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from stanchion.core import facts
 from stanchion.core.errors import INTERRUPTED, TIMEOUT, Error, is_stop
 from stanchion.core.host import Job
+from stanchion.core.machine import Machine, as_data
 from stanchion.core.messages import ChildReport, Kill, Restart
 from stanchion.core.outputs import outputs_of
 from stanchion.core.plan import Force
 from stanchion.core.retries import Verdict
-from stanchion.core.state import ENDED, FAILED, KILLED, PAUSED, SUCCESS, WARNING, Attempt, Halt, Run
+from stanchion.core.state import ENDED, FAILED, KILLED, PAUSED, SUCCESS, WARNING, Attempt, Run
 from stanchion.durations import as_clock
 from stanchion.errors import Failure
 from stanchion.expressions import to_plain
-from stanchion.flow.blocks import Shield
 from stanchion.flow.rendering import texts_in
 from stanchion.flow.task import Suspension
-
-if TYPE_CHECKING:
-    from stanchion.core.machine import Machine
 
 CRASH_RERUNS = 3
 #: Shorter texts in sensitive outputs would mask ordinary words everywhere.
@@ -32,7 +29,7 @@ _CRASHED = "the engine stopped"
 
 class Next(Enum):
     WAIT = auto()
-    RETRY = auto()
+    ATTEMPT = auto()
     GIVE_UP = auto()
 
 
@@ -40,50 +37,42 @@ def timed_out(length: float | None, code: str = TIMEOUT) -> Failure:
     return Failure(code, f"Timeout after {as_clock(length or 0)}")
 
 
-def hard_halt(run: Run) -> Halt | None:
-    """An End lets running work finish; every other halt stops it."""
-    return run.halt if run.halt and run.halt.force >= Force.DEADLINE else None
-
-
-def work(machine: "Machine", run: Run) -> None:
+def work(machine: Machine, run: Run) -> None:
     """Advances an action until it must wait, or its task run is concluded."""
     attempt = run.attempt
     if attempt is not None and attempt.ended_at is None:
         _watch(machine, run, attempt)
         if attempt.state != FAILED:
             return
-    halt = run.halt and hard_halt(run)
-    if attempt is not None:
-        step = after_failure(machine, run, attempt)
-        if step is Next.GIVE_UP and not halt:
-            machine.record(facts.Concluded(run.number, FAILED, run.number))
-        if step is not Next.RETRY and not halt:
-            return
-    if halt:
+    step = Next.ATTEMPT if attempt is None else after_failure(machine, run, attempt)
+    if halt := run.halt and run.hard_halt:
         _release(run)
         error = run.error if attempt and attempt.final == _HALTED and halt.error else halt.error
         machine.record(facts.Concluded(run.number, halt.state, machine.execution.cite(error)))
-    else:
+    elif step is Next.ATTEMPT:
         _start(machine, run)
+    elif step is Next.GIVE_UP:
+        machine.record(facts.Concluded(run.number, FAILED, run.number))
 
 
-def _start(machine: "Machine", run: Run) -> None:
+def _start(machine: Machine, run: Run) -> None:
     job: Job | None = run.job
     if job is None:
         job = run.job = machine.host.job(run)
     if not job.ready:
         return
-    node, timeout = run.node, None
+    node = run.node
     # After a restart, a Subflow goes on with the child that failed.
     child = run.attempts[-1].child if run.attempts and run.attempt is None else None
     try:
         timeout = job.timeout if node.is_fixed else machine.evaluate(run, "attempt", job.prepare)
+        inputs = machine.execution.secrets.mask(as_data(job.inputs())) if node.passes_inputs else None
     except Failure as failure:
         machine.record(facts.AttemptStarted(machine.now, run.number))
         _fail(machine, run, machine.error(run, failure))
         machine.wake(run)
         return
-    machine.record(facts.AttemptStarted(machine.now, run.number, timeout))
+    machine.record(facts.AttemptStarted(machine.now, run.number, timeout, inputs))
     if timeout is not None:
         machine.alarm(run, machine.now + timeout)
     if child:
@@ -95,7 +84,7 @@ def _start(machine: "Machine", run: Run) -> None:
         job.launch()
 
 
-def _apply(machine: "Machine", run: Run, job: Job) -> None:
+def _apply(machine: Machine, run: Run, job: Job) -> None:
     try:
         result = job.apply()
     except Failure as failure:
@@ -109,13 +98,13 @@ def _apply(machine: "Machine", run: Run, job: Job) -> None:
         machine.wake(run)
 
 
-def _suspend(machine: "Machine", run: Run, suspension: Suspension) -> None:
+def _suspend(machine: Machine, run: Run, suspension: Suspension) -> None:
     wake_at = None if suspension.delay is None else machine.now + suspension.delay
     machine.record(facts.Suspended(run.number, wake_at, suspension.child_id))
     _release(run)
 
 
-def _watch(machine: "Machine", run: Run, attempt: Attempt) -> None:
+def _watch(machine: Machine, run: Run, attempt: Attempt) -> None:
     """Looks in on the attempt under way."""
     job: Job | None = run.job
     deadline, now = attempt.deadline, machine.now
@@ -135,7 +124,7 @@ def _watch(machine: "Machine", run: Run, attempt: Attempt) -> None:
     elif attempt.wake_at is not None and attempt.wake_at <= min(now, deadline or now):
         _produce(machine, run, None)
         machine.wake(run)
-    elif hard_halt(run) or (deadline is not None and deadline <= now):
+    elif run.hard_halt or (deadline is not None and deadline <= now):
         _stop(machine, run, attempt)
     else:
         for moment in (deadline, attempt.wake_at):
@@ -143,29 +132,32 @@ def _watch(machine: "Machine", run: Run, attempt: Attempt) -> None:
                 machine.alarm(run, moment)
 
 
-def _stop(machine: "Machine", run: Run, attempt: Attempt) -> None:
+def _stop(machine: Machine, run: Run, attempt: Attempt) -> None:
     """The attempt ends only once its work has stopped, so that the next one cannot overlap it."""
     if run.job:
         run.job.cancel()
     elif attempt.child:
-        machine.host.send(attempt.child, Kill(abort=bool(run.halt and run.halt.force is Force.ABORT)))
+        force = max(Force.KILL, run.halt.force) if run.halt else Force.KILL
+        if force != attempt.child_stopped:
+            machine.record(facts.ChildStopped(run.number, force))
+            machine.host.send(attempt.child, Kill(abort=force is Force.ABORT))
     else:
         _cut_short(machine, run)
 
 
-def _cut_short(machine: "Machine", run: Run) -> None:
-    halt = hard_halt(run)
+def _cut_short(machine: Machine, run: Run) -> None:
+    halt = run.hard_halt
     if halt is None:
         _fail(machine, run, machine.error(run, timed_out(run.timeout)))
     elif halt.error:
         error = machine.error(run, Failure(halt.error.code, halt.error.message))
-        _fail(machine, run, error, _HALTED)
+        _fail(machine, run, msgspec.structs.replace(error, unsure=not run.node.idempotent), _HALTED)
     else:
         _release(run)
         machine.record(facts.AttemptEnded(machine.now, run.number, None, halt.state))
 
 
-def _interrupted(machine: "Machine", run: Run) -> None:
+def _interrupted(machine: Machine, run: Run) -> None:
     message = "the engine stopped during this attempt"
     if not run.node.idempotent:
         message += "; the call may have happened"
@@ -180,20 +172,17 @@ def _release(run: Run) -> None:
 
 
 def _fail(
-    machine: "Machine",
+    machine: Machine,
     run: Run,
     error: Error,
     final: str | None = None,
     outputs: dict[str, Any] | None = None,
 ) -> None:
-    parent, inputs = run.node.parent, None
-    if run.job and parent and isinstance(parent.task, Shield) and parent.task.pass_inputs:
-        inputs = machine.execution.secrets.mask(run.job.inputs())
     _release(run)
-    machine.record(facts.AttemptFailed(machine.now, run.number, error, final, outputs, inputs))
+    machine.record(facts.AttemptFailed(machine.now, run.number, error, final, outputs))
 
 
-def _produce(machine: "Machine", run: Run, outputs: Any, state: str = SUCCESS, mapped: bool = False) -> None:
+def _produce(machine: Machine, run: Run, outputs: Any, state: str = SUCCESS, mapped: bool = False) -> None:
     action = run.node.action
     assert action
     try:
@@ -205,19 +194,19 @@ def _produce(machine: "Machine", run: Run, outputs: Any, state: str = SUCCESS, m
     if action.output_mapper and not mapped:
         machine.record(facts.Returned(run.number, state, outputs))
         return
-    if run.spent and not run.node.policy.warning_keys.isdisjoint(run.spent):
+    if run.spent and run.node.policy.warns_after(run.spent):
         state = WARNING
     machine.record(facts.AttemptEnded(machine.now, run.number, outputs, state))
     if action.sensitive:
         conceal_outputs(machine, run)
 
 
-def conceal_outputs(machine: "Machine", run: Run) -> None:
+def conceal_outputs(machine: Machine, run: Run) -> None:
     texts = texts_in(to_plain(outputs_of(run)))
     machine.conceal(text for text in texts if len(text) >= _SHORTEST_SENSITIVE)
 
 
-def _map_outputs(machine: "Machine", run: Run, attempt: Attempt) -> None:
+def _map_outputs(machine: Machine, run: Run, attempt: Attempt) -> None:
     assert attempt.returned
     try:
         outputs = machine.ask(run, "map_output", attempt.returned.outputs or {})
@@ -227,7 +216,7 @@ def _map_outputs(machine: "Machine", run: Run, attempt: Attempt) -> None:
         _produce(machine, run, outputs, attempt.returned.state, mapped=True)
 
 
-def child_reported(machine: "Machine", report: ChildReport) -> None:
+def child_reported(machine: Machine, report: ChildReport) -> None:
     run = machine.execution.runs[report.run]
     attempt = run.attempt
     if attempt is None or attempt.child != report.started or attempt.ended_at is not None or attempt.returned:
@@ -241,23 +230,18 @@ def child_reported(machine: "Machine", report: ChildReport) -> None:
     outputs = {"executionId": report.execution, "state": report.state, "outputs": report.outputs or {}}
     transmitted = report.state if getattr(run.node.task, "transmit_failed", True) else SUCCESS
     late = attempt.deadline is not None and report.at >= attempt.deadline
-    if late or (hard_halt(run) and report.state == KILLED):
+    if late or (run.hard_halt and report.state == KILLED):
         _cut_short(machine, run)
     elif report.error and (transmitted == FAILED or report.unreadable):
-        _fail(
-            machine,
-            run,
-            msgspec.structs.replace(report.error, task=run.node.id, run=run.number),
-            None,
-            outputs,
-        )
+        error = msgspec.structs.replace(report.error, task=run.node.id, run=run.number)
+        _fail(machine, run, error, outputs=outputs)
     elif transmitted == KILLED:
         machine.record(facts.AttemptEnded(machine.now, run.number, outputs, KILLED))
     else:
         _produce(machine, run, outputs, WARNING if transmitted == WARNING else SUCCESS)
 
 
-def after_failure(machine: "Machine", run: Run, attempt: Attempt) -> Next:
+def after_failure(machine: Machine, run: Run, attempt: Attempt) -> Next:
     if attempt.decision is None:
         _decide(machine, run, attempt)
     if attempt.retry_at is None:
@@ -265,13 +249,13 @@ def after_failure(machine: "Machine", run: Run, attempt: Attempt) -> Next:
     if attempt.retry_at > machine.now:
         machine.alarm(run, attempt.retry_at)
         return Next.WAIT
-    return Next.RETRY
+    return Next.ATTEMPT
 
 
-def _decide(machine: "Machine", run: Run, attempt: Attempt) -> None:
+def _decide(machine: Machine, run: Run, attempt: Attempt) -> None:
     raw, now = attempt.error, machine.now
     assert raw and attempt.ended_at is not None
-    spent, halted = run.spent or {}, hard_halt(run) is not None
+    spent, halted = run.spent or {}, run.hard_halt is not None
     if (
         attempt.final == _CRASHED
         and run.node.idempotent
@@ -299,7 +283,7 @@ def _decide(machine: "Machine", run: Run, attempt: Attempt) -> None:
     )
 
 
-def _map_error(machine: "Machine", run: Run, raw: Error) -> Error | None:
+def _map_error(machine: Machine, run: Run, raw: Error) -> Error | None:
     try:
         machine.ask(run, "map_error", raw)
     except Failure as failure:
@@ -308,4 +292,5 @@ def _map_error(machine: "Machine", run: Run, raw: Error) -> Error | None:
         return None
     if mapped.code != raw.code:
         return mapped
-    return msgspec.structs.replace(mapped, kind=mapped.kind if overruled else raw.kind, unsure=raw.unsure)
+    mapped = msgspec.structs.replace(mapped, kind=mapped.kind if overruled else raw.kind, unsure=raw.unsure)
+    return None if mapped == raw else mapped

@@ -88,7 +88,7 @@ class ShieldBody(ChoosingBody):
     def cause(self) -> Error | None:
         if self.run.choice != "error":
             return None
-        return self.run.expired or next(self.run.children("task")).leaving
+        return self.run.expired or next((run.leaving for run in self.run.children("task")), None)
 
     def conclude(self, outcome: Outcome) -> Outcome:
         return outcome
@@ -97,8 +97,10 @@ class ShieldBody(ChoosingBody):
         machine, run = self.machine, self.run
         if run.choice is None:
             outcome = self.shielded.step()
-            if outcome is None or run.halt or is_stop(outcome.error) or outcome.state in BAD - {FAILED}:
+            if outcome is None or run.hard_halt or is_stop(outcome.error) or outcome.state in BAD - {FAILED}:
                 return outcome
+            if run.halt and self.shielded.was_cut:
+                return outcome  # an End came before the action began
             self.is_timed, run.alarm = False, None
             if error := run.expired or outcome.error:
                 machine.record(facts.Progressed(run.number, "error", self._error_outputs(error)))
@@ -111,8 +113,6 @@ class ShieldBody(ChoosingBody):
         outputs: dict[str, Any] = {"errorCode": error.code, "errorMessage": error.message}
         task = self.run.node.task
         if isinstance(task, blocks.Shield) and task.pass_inputs:
-            attempts = (
-                attempt for child in self.run.children("task") for attempt in reversed(child.attempts)
-            )
-            outputs["inputs"] = next((attempt.inputs for attempt in attempts if attempt.inputs), {})
+            given = [each.inputs for run in self.run.children("task") for each in run.attempts if each.inputs]
+            outputs["inputs"] = self.machine.execution.secrets.mask(given[-1]) if given else {}
         return outputs

@@ -12,7 +12,7 @@ from stanchion.core.blocks import DirectoryBody, IfBody, SequenceBody, ShieldBod
 from stanchion.core.endings import EndBody, StopBody
 from stanchion.core.errors import Error, is_stop
 from stanchion.core.graph import GraphBody
-from stanchion.core.lanes import Body, after_handlers, handler
+from stanchion.core.lanes import Body, Unreached, after_handlers, handler
 from stanchion.core.loops import EachBody, UntilBody, WhileBody
 from stanchion.core.machine import Machine
 from stanchion.core.plan import Force
@@ -61,7 +61,7 @@ def advance(machine: Machine, run: Run) -> None:
 
 def _enter(machine: Machine, run: Run) -> None:
     node, timeout = run.node, None
-    if not attempts.hard_halt(run):
+    if not run.hard_halt:
         try:
             if node.run_if and not machine.evaluate(run, "runIf", node.run_if.holds):
                 _skip(machine, run)
@@ -83,7 +83,7 @@ def _work(machine: Machine, run: Run) -> None:
     body = run.body
     if body is None:
         body = run.body = _BODIES[type(run.node.task)](machine, run)
-    if run.deadline is not None and body.is_timed and not run.expired and not attempts.hard_halt(run):
+    if run.deadline is not None and body.is_timed and not run.expired and not run.hard_halt:
         _keep_deadline(machine, run, body)
     try:
         outcome = body.step()
@@ -99,7 +99,7 @@ def _keep_deadline(machine: Machine, run: Run, body: Body) -> None:
         machine.alarm(run, run.deadline)
         return
     error = machine.error(run, attempts.timed_out(run.timeout, body.timeout_code))
-    if not isinstance(body, WhileBody):  # whose attempt has a log line of its own
+    if run.attempt is None or run.attempt.ended_at is not None:  # else a While's attempt logs it
         machine.log(run, None, "ERROR", error.message)
     machine.record(facts.Expired(run.number, error))
     machine.halt_inside(run, Halt(Force.DEADLINE, FAILED, error), only_body=True)
@@ -110,6 +110,8 @@ def _children_have_settled(machine: Machine, run: Run) -> bool:
     unreached = [child for child in run.children() if child.phase is not SETTLED]
     for child in unreached:
         machine.halt(child, Halt(Force.KILL, CANCELLED))
+        if child.lane is None:
+            machine.adopt(child, Unreached(), run.cause)
     return not unreached
 
 
@@ -117,11 +119,11 @@ def _conclude(machine: Machine, run: Run, outcome: Outcome) -> None:
     if not _children_have_settled(machine, run):
         return
     state, error, outputs = outcome
-    if (halt := attempts.hard_halt(run)) and not (is_stop(error) and halt.force is Force.DEADLINE):
+    if (halt := run.hard_halt) and not is_stop(error):
         state, error = halt.state, halt.error
     run.body = run.alarm = None
     if run.attempt and run.attempt.ended_at is None:
-        ended = run.halt.state if run.halt and run.halt.force is Force.EXIT else state
+        ended = run.exit.state if run.exit else state
         machine.record(facts.AttemptEnded(machine.now, run.number, outputs, ended))
     machine.record(facts.Concluded(run.number, state, machine.execution.cite(error), outputs))
     if run.parent is None:
@@ -137,7 +139,7 @@ def _handle(machine: Machine, run: Run) -> None:
     if outcome is None:
         return
     state, error, _ = outcome
-    if state == FAILED and error and not is_stop(error) and not attempts.hard_halt(run):
+    if state == FAILED and error and not is_stop(error) and not run.hard_halt:
         if (link := node.link_selection.pick(error)) is not None:
             machine.record(facts.Linked(run.number, link))
             return
@@ -146,9 +148,9 @@ def _handle(machine: Machine, run: Run) -> None:
     if state == WARNING and node.task.allow_warning:
         state = SUCCESS
     shown = result = state
-    if run.halt and run.halt.force is Force.EXIT and state not in BAD and run.halt.state != SUCCESS:
-        shown = run.halt.state
-    elif run.halt and run.halt.force < Force.DEADLINE and state == CANCELLED:
+    if run.exit and state not in BAD and run.exit.state != SUCCESS:
+        shown = run.exit.state
+    elif run.halt and not run.hard_halt and state == CANCELLED:
         result = SUCCESS  # a wait that an End made needless
     _settle(machine, run, shown, result, error)
 
@@ -160,13 +162,15 @@ def _follow_link(machine: Machine, run: Run) -> None:
         return
     result, error, outputs = outcome
     link = run.node.links[run.link]
-    if halt := attempts.hard_halt(run):
+    if (halt := run.hard_halt) and not is_stop(error):
         result, error = halt.state, halt.error
-    elif link.outputs and result not in BAD and not (run.halt and run.halt.force is Force.EXIT):
+    elif link.outputs and result not in BAD and not run.exit:
         try:
             outputs = machine.storable(machine.evaluate(run, "link", partial(_link_outputs, link)))
         except Failure as failure:
             result, error = FAILED, machine.own_error(run, failure)
+    if result == WARNING and run.node.task.allow_warning:
+        result = SUCCESS
     _settle(machine, run, FAILED, result, error, outputs)
 
 

@@ -11,7 +11,7 @@ from stanchion.core import messages as m
 from stanchion.core.host import Pending
 from stanchion.core.machine import Machine
 from stanchion.core.plan import Force
-from stanchion.core.reopening import Reopening, displaced
+from stanchion.core.reopening import Reopening
 from stanchion.core.scope import RunScope
 from stanchion.core.state import (
     FAILED,
@@ -111,7 +111,7 @@ def plan_restart(execution: Execution, restart: m.Restart) -> Reopening:
             f"execution {execution.id} ended {execution.state} with nothing left to do; replay it instead"
         )
     if restart.flow and revised:
-        reopening.supersede(displaced(execution.runs, execution.plans(restart.flow, None)))
+        reopening.revise(execution.plans(restart.flow, None))
     return reopening
 
 

@@ -12,7 +12,7 @@ from stanchion.errors import Failure
 class EndBody(Body):
     def step(self) -> Outcome:
         machine, run = self.machine, self.run
-        if run.halt and run.halt.force >= Force.DEADLINE:
+        if run.hard_halt:
             return GOOD
         state, outputs = machine.evaluate(run, "end", self._render)
         machine.record(facts.AttemptStarted(machine.now, run.number))

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from stanchion.core.errors import INTERRUPTED, Error
-from stanchion.core.plan import Plan
+from stanchion.core.plan import Force, Plan
 from stanchion.core.retries import Decision
 from stanchion.core.state import (
     FAILED,
@@ -59,7 +59,10 @@ class Opened(Fact, tag=1):
 
     def apply(self, execution: Execution) -> None:
         node, parent, runs = execution.plan.nodes[self.task], execution.runs[self.parent], execution.runs
-        frame = parent.frame if self.item is None else parent.item(self.item)
+        frame = parent.frame
+        if self.item is not None:
+            frame = parent.item(self.item)
+            parent.began = parent.began or self.at  # a While's `maxDuration` counts from here
         frame.runs[self.task] = run = Run(len(runs), node, parent, frame, self.at)
         runs.append(run)
         if not node.is_gated:
@@ -92,11 +95,12 @@ class AttemptStarted(Fact, tag=3):
     at: float
     run: int
     timeout: float | None = None
+    inputs: Outputs = None
 
     def apply(self, execution: Execution) -> None:
         run = execution.runs[self.run]
         deadline = None if self.timeout is None else self.at + self.timeout
-        run.attempt = attempt = Attempt(len(run.attempts) + 1, self.at, deadline)
+        run.attempt = attempt = Attempt(len(run.attempts) + 1, self.at, deadline, inputs=self.inputs)
         run.attempts += (attempt,)
         if run.node.action:
             run.timeout, run.outputs = self.timeout, None
@@ -158,13 +162,12 @@ class AttemptFailed(Fact, tag=7):
     error: Error
     final: str | None = None
     outputs: Outputs = None
-    inputs: Outputs = None
 
     def apply(self, execution: Execution) -> None:
         run, attempt = _attempt(execution, self.run)
         attempt.ended_at, attempt.state, attempt.returned = self.at, FAILED, None
         attempt.error = run.error = self.error
-        attempt.final, attempt.inputs, run.outputs = self.final, self.inputs, self.outputs
+        attempt.final, run.outputs = self.final, self.outputs
         execution.move(run, FAILED)
 
 
@@ -289,12 +292,12 @@ class Routed(Fact, tag=15):
 
     run: int
     task: str
-    edges: list[int]
+    targets: list[str]
 
     def apply(self, execution: Execution) -> None:
         run = execution.runs[self.run]
         run.taken = run.taken or {}
-        run.taken[self.task] = self.edges
+        run.taken[self.task] = self.targets
 
 
 class Paused(Fact, tag=16):
@@ -473,6 +476,8 @@ class Reopened(Fact, tag=33):
         run.phase = Phase.OPENED
         run.outcome = run.error = run.link = run.attempt = run.spent = run.began = run.view = None
         run.deadline = run.timeout = run.expired = None
+        if run.choice is None or run.items is not None:
+            run.outputs = None  # only those of a decision, such as an If's, still hold
         if self.afresh:
             run.choice = run.wait = run.outputs = run.items = run.frames = None
         for index in self.items:
@@ -534,6 +539,19 @@ class Extracted(Fact, tag=37):
 
     def apply(self, execution: Execution) -> None:
         execution.extracted = Outcome("", self.error, self.outputs)
+
+
+class ChildStopped(Fact, tag=38):
+    """A Subflow has told its child to stop, and waits for that."""
+
+    run: int
+    force: Force
+
+    def apply(self, execution: Execution) -> None:
+        run = execution.runs[self.run]
+        assert run.attempt
+        run.attempt.child_stopped = self.force
+        execution.move(run, RUNNING)
 
 
 def rebuild(id: str, facts: Iterable[Fact], plans: Callable[[FlowRef, str | None], Plan]) -> Execution:

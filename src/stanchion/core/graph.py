@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from stanchion.core import facts
 from stanchion.core.errors import Error
 from stanchion.core.lanes import Body, Worst
-from stanchion.core.plan import Force, Node, Route
+from stanchion.core.plan import Node, Route
 from stanchion.core.scope import RunScope
-from stanchion.core.state import BAD, FAILED, KILLED, Halt, Outcome, Phase, Run
+from stanchion.core.state import BAD, FAILED, Outcome, Phase, Run
 from stanchion.errors import Failure
 from stanchion.flow.blocks import Dag, Parallel
 
@@ -53,7 +53,6 @@ class GraphBody(Body):
             junction.taken = True
         self.running = 0
         self.worst = Worst()
-        self.fell = False
         #: For each failed task, what the error link that it took leads to.
         self.spared: dict[str, set[str]] = {}
 
@@ -74,9 +73,8 @@ class GraphBody(Body):
                 self._leave(self.ended[0])  # may be abandoned for an errand, so it is removed afterwards
                 self.ended.popleft()
         if self.fan and self.worst.is_bad:
-            if self.fan.fail_fast and not self.fell:
-                self.fell = True
-                machine.halt_inside(run, Halt(Force.KILL, KILLED), only_body=True)
+            if self.fan.fail_fast:
+                self.fail_fast()
         elif not self.stopped:
             while self.startable and not 0 < self.limit <= self.running:
                 junction = self.startable.popleft()
@@ -93,10 +91,10 @@ class GraphBody(Body):
         failures = junction.halted_by if junction.linked else junction.halted_by | junction.halted_by_links
         failures = {failed for failed in failures if name not in self.spared.get(failed, ())}
         child = self.run.frame.runs.get(name)
-        if child and child.phase is not Phase.SETTLED:
-            self._adopt(child, junction)
-        elif child is None and (failures or not junction.taken):
+        if failures or not (junction.taken or child):
             self._follow(junction, [], failures)
+        elif child and child.phase is not Phase.SETTLED:
+            self._adopt(child, junction)
         elif child or junction.node.disabled:
             self.ended.append(junction)
         else:
@@ -107,14 +105,10 @@ class GraphBody(Body):
         child, routes = self.run.frame.runs.get(name), self.routes[name]
         if child:
             self.worst.add(child.result, child.leaving, child.order)
-            links = [
-                index
-                for index, route in enumerate(routes)
-                if route.link is not None and route.link == child.link
-            ]
+            links = [route for route in routes if route.link is not None and route.link == child.link]
             if child.result in BAD or links:
                 taken = [] if child.result in BAD else links
-                self.spared[name] = self.run.node.reachable(routes[index].target for index in taken)
+                self.spared[name] = self.run.node.reachable(route.target for route in taken)
                 self._follow(junction, taken, {name}, child.error)
                 return
         try:
@@ -127,29 +121,25 @@ class GraphBody(Body):
         else:
             self._follow(junction, taken, set())
 
-    def _normal_edges(self, junction: Junction, routes: list[Route]) -> list[int]:
-        run, name = self.run, junction.node.id
-        always = [index for index, route in enumerate(routes) if route.link is None and route.when is None]
-        if self.stopped or not any(route.when for route in routes):
-            return always + (run.taken or {}).get(name, [])
-        if name not in (run.taken or {}):
+    def _normal_edges(self, junction: Junction, routes: list[Route]) -> list[Route]:
+        machine, run, name = self.machine, self.run, junction.node.id
 
-            def holding(scope: RunScope) -> list[int]:
-                scope.cause = junction.cause or run.cause
-                return [index for index, route in enumerate(routes) if route.when and route.when.holds(scope)]
+        def holding(scope: RunScope) -> list[str]:
+            scope.cause = junction.cause or run.cause
+            return [route.target for route in routes if route.when and route.when.holds(scope)]
 
-            self.machine.record(
-                facts.Routed(run.number, name, self.machine.evaluate(run, f"when {name}", holding))
-            )
-        return always + (run.taken or {})[name]
+        if name not in (run.taken or ()) and not self.stopped and any(route.when for route in routes):
+            machine.record(facts.Routed(run.number, name, machine.evaluate(run, f"when {name}", holding)))
+        held = set((run.taken or {}).get(name, ()))
+        return [route for route in routes if route.link is None and (not route.when or route.target in held)]
 
     def _follow(
-        self, source: Junction, taken: list[int], failures: set[str], error: Error | None = None
+        self, source: Junction, taken: list[Route], failures: set[str], error: Error | None = None
     ) -> None:
         chosen = set(taken)
-        for index, route in enumerate(self.routes[source.node.id]):
+        for route in self.routes[source.node.id]:
             target = self.junctions[route.target]
-            if index in chosen:
+            if route in chosen:
                 target.taken = True
                 if route.link is not None and not target.linked:
                     target.linked, target.cause = True, error

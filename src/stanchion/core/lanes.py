@@ -2,9 +2,21 @@
 
 from typing import TYPE_CHECKING, Protocol
 
-from stanchion.core.errors import STOPPED, Error, is_stop
+from stanchion.core.errors import TIMEOUT, Error, is_stop
 from stanchion.core.plan import Force, resistance
-from stanchion.core.state import BAD, CANCELLED, FAILED, KILLED, SUCCESS, WARNING, Frame, Outcome, Phase, Run
+from stanchion.core.state import (
+    BAD,
+    FAILED,
+    KILLED,
+    SEVERITY,
+    SUCCESS,
+    WARNING,
+    Frame,
+    Halt,
+    Outcome,
+    Phase,
+    Run,
+)
 
 if TYPE_CHECKING:
     from collections import deque
@@ -12,7 +24,6 @@ if TYPE_CHECKING:
     from stanchion.core.machine import Machine
 
 GOOD = Outcome(SUCCESS)
-_SEVERITY = {WARNING: 1, CANCELLED: 2, KILLED: 3, FAILED: 4, STOPPED: 5}
 
 
 class Lane(Protocol):
@@ -20,12 +31,20 @@ class Lane(Protocol):
         """One of its task runs has settled; its owner is about to be advanced."""
 
 
+class Unreached:
+    """The lane of task runs that a restart reopened and that their block then never came to."""
+
+    def settled(self, run: Run) -> None:
+        pass
+
+
 class Body:
     """The work that is particular to a kind of block."""
 
     #: Whether the task's `timeout` covers what the body is doing now.
     is_timed = True
-    timeout_code = "TIMEOUT"
+    timeout_code = TIMEOUT
+    has_failed_fast = False
 
     def __init__(self, machine: "Machine", run: Run) -> None:
         self.machine, self.run = machine, run
@@ -39,7 +58,13 @@ class Body:
 
     @property
     def stopped(self) -> bool:
-        return self.run.halt is not None or self.run.expired is not None
+        return self.run.halt is not None or (self.run.expired is not None and self.is_timed)
+
+    def fail_fast(self) -> None:
+        """Kills what is still running."""
+        if not self.has_failed_fast:
+            self.has_failed_fast = True
+            self.machine.halt_inside(self.run, Halt(Force.KILL, KILLED), only_body=True)
 
     def is_overdue(self) -> bool:
         return self.run.deadline is not None and self.run.deadline <= self.machine.now
@@ -59,11 +84,11 @@ class Worst:
 
     def __init__(self) -> None:
         self.outcome = GOOD
-        self._rank = (0, 0)
+        self._rank = (False, 0, 0)
 
     def add(self, state: str | None, error: Error | None, order: int) -> None:
         if state and state != SUCCESS:
-            rank = (_SEVERITY[STOPPED if is_stop(error) else state], -order)
+            rank = (is_stop(error), SEVERITY[state], -order)
             if rank > self._rank:
                 self._rank, self.outcome = rank, Outcome(state, error)
 
@@ -132,23 +157,19 @@ class Sequence:
             self._position += 1
             if run.result != SUCCESS or run.halt:
                 self._worst.add(run.result, run.leaving, run.order)
-                self.was_cut |= run.halt is not None and run.node.action is None
+                self.was_cut |= run.may_be_unfinished and self._is_stopped()
                 if self._ends_at(run):
                     self._position = len(nodes)
         return self._worst.outcome
 
     def _is_stopped(self) -> bool:
-        owner = self._owner
-        if owner.halt and owner.halt.force >= self._resistance:
-            return True
-        return (
-            owner.expired is not None
-            and self._resistance is Force.DRAIN
-            and bool(owner.body and owner.body.is_timed)
-        )
+        halt, body = self._owner.halt, self._owner.body
+        if body:
+            return body.stopped or body.has_failed_fast
+        return halt is not None and halt.force >= self._resistance
 
     def _ends_at(self, run: Run) -> bool:
-        if run.halt and run.halt.force is Force.EXIT:
+        if run.exit:
             return self._resistance < Force.ABORT
         return run.result in BAD and self._resistance < Force.KILL
 
@@ -172,7 +193,7 @@ def after_handlers(machine: "Machine", run: Run, with_errors: bool) -> Outcome |
         handled = handler(machine, run, branch, run.error)
         if handled is None:
             return None
-        if is_stop(handled.error) and outcome.state != KILLED and not is_stop(outcome.error):
+        if is_stop(handled.error) and not is_stop(outcome.error):
             outcome = handled
         elif handled.state == FAILED and outcome.state == SUCCESS:
             outcome = Outcome(WARNING)

@@ -1,35 +1,38 @@
 """Loops. Each item or pass is a frame, walked by a sequence of its own."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from stanchion.core import facts
-from stanchion.core.attempts import Next, after_failure, hard_halt
+from stanchion.core.attempts import Next, after_failure
 from stanchion.core.errors import Error, is_stop
 from stanchion.core.lanes import GOOD, Body, Sequence, Worst
-from stanchion.core.plan import Force
-from stanchion.core.state import BAD, FAILED, KILLED, SUCCESS, WARNING, Frame, Halt, Outcome, Run
+from stanchion.core.machine import Machine, as_data
+from stanchion.core.state import BAD, FAILED, SUCCESS, WARNING, Frame, Outcome, Run
 from stanchion.durations import seconds
 from stanchion.errors import Failure
 from stanchion.expressions import ExpressionError, compile_template
 from stanchion.flow import blocks
 from stanchion.flow.values import bind_outputs
 
-if TYPE_CHECKING:
-    from stanchion.core.machine import Machine
-
 #: How many items one step looks at, so that a wide loop does not hold up other executions.
 _BATCH = 100
 _LISTED_FAILURES = 1000
 
 
+def _brief(error: Error) -> dict[str, Any]:
+    """Without the payload, which can be a whole response; the task run keeps it."""
+    return {key: value for key, value in error.view().items() if key != "payload"}
+
+
 class LoopBody(Body):
     """Counts the items that have ended, and the failures that the loop tolerates."""
 
-    def __init__(self, machine: "Machine", run: Run) -> None:
+    def __init__(self, machine: Machine, run: Run) -> None:
         super().__init__(machine, run)
         self.tolerance: float = 0
         self.succeeded = 0
@@ -62,24 +65,24 @@ class LoopBody(Body):
     def has_failed(self) -> bool:
         return self.worst.is_bad or len(self.failed) > self.tolerance
 
-    def result(self, tolerated: str = WARNING) -> Outcome:
+    def result(self, tolerated: str = WARNING, **more: Any) -> Outcome:
         if len(self.failed) > self.tolerance:
             self.worst.add(FAILED, self.failure.outcome.error, 0)
         elif self.failed:
             self.worst.add(tolerated, None, 0)
         failures = [
-            {"index": frame.index, "value": frame.value, "error": {**error.view(), "payload": None}}
+            {"index": frame.index, "value": frame.value, "error": _brief(error)}
             for frame in sorted(self.failed, key=lambda frame: frame.index)[:_LISTED_FAILURES]
             if frame.outcome and (error := frame.outcome.error)
         ]
         outputs = {"succeeded": self.succeeded, "failed": len(self.failed), "failures": failures}
-        return self.worst.outcome._replace(outputs=outputs)
+        return self.worst.outcome._replace(outputs=outputs | more)
 
 
 class EachBody(LoopBody):
     """ForEach and Loop."""
 
-    def __init__(self, machine: "Machine", run: Run) -> None:
+    def __init__(self, machine: Machine, run: Run) -> None:
         super().__init__(machine, run)
         task = run.node.task
         assert isinstance(task, blocks.ItemLoop)
@@ -88,13 +91,14 @@ class EachBody(LoopBody):
         self.item_outputs = bind_outputs(self.loop.outputs) if self.loop and self.loop.outputs else None
         self.limit: int | None = None
         frames = run.frames or {}
-        #: Items that were begun before a crash or a restart; they go on whatever has failed since.
-        self.begun = deque(sorted(index for index, frame in frames.items() if frame.outcome is None))
         self.next_index = max(frames, default=-1) + 1
+        #: Items that were begun before a crash, a restart or a replay; they go on whatever has failed since.
+        self.begun = deque(
+            index for index in range(self.next_index) if index not in frames or not frames[index].outcome
+        )
         self.active: set[Sequence] = set()
         self.stirred: deque[Sequence] = deque()
         self.opening = True
-        self.fell = False
 
     def step(self) -> Outcome | None:
         machine, run = self.machine, self.run
@@ -105,9 +109,8 @@ class EachBody(LoopBody):
         # The first items all start before any of their results counts.
         if not self.opening:
             self._collect()
-        if self.has_failed and self.task.fail_fast and not self.fell:
-            self.fell = True
-            machine.halt_inside(run, Halt(Force.KILL, KILLED), only_body=True)
+        if self.task.fail_fast and self.has_failed:
+            self.fail_fast()
         for _ in range(_BATCH):
             if (index := self._next_item()) is None:
                 self.opening = False
@@ -148,7 +151,7 @@ class EachBody(LoopBody):
             raise Failure("LOOP_LIMIT", f"{len(items)} items are more than {most} (STANCHION_MAX_LOOP_ITEMS)")
         if None in items:
             raise ExpressionError(f"'values' holds a null, at index {items.index(None)}")
-        return items, keys
+        return as_data(items), keys
 
     def _next_item(self) -> int | None:
         if self.limit and len(self.active) >= self.limit:
@@ -166,7 +169,7 @@ class EachBody(LoopBody):
         stirred = self.stirred
         for _ in range(min(len(stirred), _BATCH)):
             item = stirred[0]
-            if item in self.active and (outcome := item.step()):
+            if outcome := item.step():
                 # One that was stopped between two tasks stays unfinished, for a restart.
                 if outcome.state in BAD or not item.was_cut:
                     self.end_item(item.frame, self._with_outputs(item.frame, outcome))
@@ -174,7 +177,7 @@ class EachBody(LoopBody):
             stirred.popleft()
 
     def _with_outputs(self, frame: Frame, outcome: Outcome) -> Outcome:
-        if self.item_outputs is None or outcome.state in BAD or self.stopped:
+        if self.item_outputs is None or outcome.state in BAD:
             return outcome
         machine, run = self.machine, self.run
         try:
@@ -186,12 +189,10 @@ class EachBody(LoopBody):
     def _result(self) -> Outcome:
         if self.loop is None:
             return self.result()
-        outcome = self.result(WARNING if self.loop.transmit_failed else SUCCESS)
         frames = [frame for _, frame in sorted((self.run.frames or {}).items())]
-        outputs = {**(outcome.outputs or {}), "iterationCount": len(frames)}
-        if self.item_outputs:
-            outputs["outputs"] = list(self._item_results(frames))
-        return outcome._replace(outputs=outputs)
+        rendered = {"outputs": list(self._item_results(frames))} if self.item_outputs else {}
+        tolerated = WARNING if self.loop.transmit_failed else SUCCESS
+        return self.result(tolerated, iterationCount=len(frames), **rendered)
 
     def _item_results(self, frames: Iterable[Frame]) -> Iterable[dict[str, Any]]:
         keys = self.run.choice
@@ -208,7 +209,7 @@ class EachBody(LoopBody):
 class WhileBody(LoopBody):
     """The loop has attempts of its own: one ends with each failed pass, so that mapper and retry apply."""
 
-    def __init__(self, machine: "Machine", run: Run) -> None:
+    def __init__(self, machine: Machine, run: Run) -> None:
         super().__init__(machine, run)
         task = run.node.task
         assert isinstance(task, blocks.While)
@@ -238,10 +239,12 @@ class WhileBody(LoopBody):
             return None
         if run.expired and not is_stop(outcome.error):
             return self._fail(run.expired, "the loop timed out")
-        if outcome.error and outcome.state == FAILED and not hard_halt(run):
+        if outcome.error and outcome.state == FAILED and not run.hard_halt:
             return self._fail(outcome.error, None)
         if self.current.was_cut and outcome.state not in BAD:
             return self._result()
+        if outcome.state == SUCCESS and run.node.policy.warns_after(run.spent or {}):
+            outcome = Outcome(WARNING)
         self.end_item(frame, outcome)
         machine.wake(run)
         return None
@@ -271,13 +274,13 @@ class WhileBody(LoopBody):
         attempt = run.attempt
         assert attempt
         step = after_failure(machine, run, attempt)
-        if attempt.final or frame is None or (step is not Next.GIVE_UP and (run.expired or hard_halt(run))):
+        if attempt.final or frame is None or (step is not Next.GIVE_UP and self.stopped):
             return self._result()._replace(
                 state=FAILED, error=run.error if attempt.final else run.expired or run.error
             )
         if step is Next.WAIT:
             return None
-        if step is Next.RETRY:
+        if step is Next.ATTEMPT:
             machine.record(facts.Superseded([child.number for child in frame.runs.values()]))
         else:
             if frame.outcome is None:
@@ -290,10 +293,7 @@ class WhileBody(LoopBody):
         return None
 
     def _result(self) -> Outcome:
-        outcome = self.result()
-        return outcome._replace(
-            outputs={**(outcome.outputs or {}), "iterationCount": len(self.run.frames or ())}
-        )
+        return self.result(iterationCount=len(self.run.frames or ()))
 
 
 class UntilBody(Body):
@@ -326,9 +326,9 @@ class UntilBody(Body):
         if machine.evaluate(run, "condition", compile_template(task.condition).holds, self.current.frame):
             return outcome
         frequency = machine.evaluate(run, "checkFrequency", run.node.property("checkFrequency"))
-        due, count = machine.now + seconds(frequency.interval), {"iterationCount": index + 2}
-        too_late = frequency.max_duration is not None and due > began + seconds(frequency.max_duration)
-        if too_late or index + 1 >= (frequency.max_iterations or machine.settings.max_loop_items):
+        end = math.inf if frequency.max_duration is None else began + seconds(frequency.max_duration)
+        due, count = min(machine.now + seconds(frequency.interval), end), {"iterationCount": index + 2}
+        if end <= machine.now or index + 1 >= (frequency.max_iterations or machine.settings.max_loop_items):
             if machine.evaluate(run, "failOnMaxReached", run.node.property("failOnMaxReached")):
                 failure = Failure("LOOP_LIMIT", f"the condition is still false after {index + 1} passes")
                 outcome = Outcome(FAILED, machine.own_error(run, failure))

@@ -34,6 +34,18 @@ def clean(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
+def _as_json(value: Any) -> bytes:
+    try:
+        return _encode(value)
+    except (TypeError, ValueError, RecursionError, OverflowError, msgspec.EncodeError) as error:
+        raise Failure("OUTPUT_NOT_JSON", f"The result is not JSON data: {error}") from None
+
+
+def as_data(value: Any) -> Any:
+    """A copy as JSON data, so that it reads the same before and after a crash. Raises Failure."""
+    return _decode(_as_json(value))
+
+
 class Machine:
     def __init__(
         self,
@@ -84,7 +96,8 @@ class Machine:
                 break
             run = agenda.popleft()
             run.due = False
-            if run.phase is not Phase.SETTLED:
+            # One without a lane has yet to be reached, after loading or a restart; that will wake it.
+            if run.phase is not Phase.SETTLED and (run.lane or run.parent is None):
                 try:
                     advance(self, run)
                 except Pending as pending:
@@ -133,7 +146,7 @@ class Machine:
         self.wake(run)
 
     def halt(self, run: Run, halt: Halt) -> None:
-        if run.phase is Phase.SETTLED or (run.halt and run.halt.force >= halt.force):
+        if run.phase is Phase.SETTLED or (run.halt and not halt.overrides(run.halt)):
             return
         self.record(facts.Halted(run.number, halt))
         self.wake(run)
@@ -183,11 +196,8 @@ class Machine:
             self.record(facts.Concealed(new))
 
     def storable(self, value: Any) -> Any:
-        """A copy as JSON data, so that it reads the same before and after a crash. Raises Failure."""
-        try:
-            encoded = _encode(value)
-        except (TypeError, ValueError, RecursionError, OverflowError, msgspec.EncodeError) as error:
-            raise Failure("OUTPUT_NOT_JSON", f"The result is not JSON data: {error}") from None
+        """`as_data`, within the limit on outputs."""
+        encoded = _as_json(value)
         if len(encoded) > self.settings.max_output_size:
             limit = f"{self.settings.max_output_size} (STANCHION_MAX_OUTPUT_SIZE)"
             raise Failure("OUTPUT_TOO_LARGE", f"the outputs take {len(encoded)} bytes; the limit is {limit}")

@@ -92,6 +92,8 @@ class Node:
         self.error_mapper = getattr(task, "error_mapper", None)
         self.idempotent = False
         self.cost = 0.0
+        shield = parent.task if parent and branch == "task" else None
+        self.passes_inputs = isinstance(shield, blocks.Shield) and shield.pass_inputs
         if action := self.action:
             self.idempotent = action.repeatable() if action.idempotent is None else action.idempotent
             self.cost = action.cost

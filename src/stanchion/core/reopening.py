@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from stanchion.core import facts
 from stanchion.core.errors import INTERRUPTED, is_stop
-from stanchion.core.plan import Force, Plan
-from stanchion.core.state import BAD, FAILED, SUCCESS, WARNING, Execution, Run
+from stanchion.core.plan import Force, Node, Plan
+from stanchion.core.state import BAD, FAILED, SKIPPED, SUCCESS, WARNING, Execution, Run
 from stanchion.errors import Conflict
 from stanchion.flow import blocks, waits
 
@@ -16,9 +16,7 @@ def may_have_happened(run: Run) -> bool:
         return False
     last = run.attempts[-1]
     error = last.raw_error or last.error
-    return last.state in BAD and (
-        error is None or error.unsure or error.code in (INTERRUPTED, "shield_timeout")
-    )
+    return last.state in BAD and (error is None or error.unsure or error.code == INTERRUPTED)
 
 
 @dataclass
@@ -40,9 +38,7 @@ class Reopening:
 
     @property
     def has_work(self) -> bool:
-        root = self.execution.root
-        stopped = root.halt is not None and root.halt.force >= Force.DEADLINE
-        return stopped or bool(self.failures)
+        return bool(self.execution.root.hard_halt or self.failures)
 
     def as_facts(self) -> list[facts.Fact]:
         return [
@@ -53,6 +49,14 @@ class Reopening:
     def supersede(self, runs: list[Run]) -> None:
         """Also takes back the reopening of anything inside them."""
         self.superseded += runs
+        self._leave_closed(runs)
+
+    def revise(self, plan: Plan) -> None:
+        """Fits it to another revision of the flow."""
+        self.supersede(displaced(self.execution.runs, plan))
+        self._leave_closed([run for run, _ in self.reopened if run.node.id not in plan.nodes])
+
+    def _leave_closed(self, runs: list[Run]) -> None:
         gone = set(runs)
         self.reopened = [
             (run, fact) for run, fact in self.reopened if gone.isdisjoint((run, *run.ancestors()))
@@ -61,6 +65,8 @@ class Reopening:
     def _visit(self, run: Run) -> bool:
         """Whether `run` is to go on."""
         task, failed = run.node.task, run.result in BAD
+        if run.state == SKIPPED:
+            return False
         if isinstance(task, waits.End):
             self.superseded.append(run)  # so that it ends the execution again, if it is reached again
             self.failures += [run] * (run.state in BAD)
@@ -74,10 +80,10 @@ class Reopening:
             return False
         if run.link is not None:
             return self._visit_link(run)
-        if run.outcome == FAILED and not failed and not run.halt:
+        if run.outcome == FAILED and not failed and not run.exit:
             return False  # an allowed failure
         items = self._visit_children(run)
-        if items is None and not failed and not (run.halt and run.node.action is None):
+        if items is None and not failed and not run.may_be_unfinished:
             return False
         self._open(run, items or [])
         return True
@@ -108,9 +114,8 @@ class Reopening:
         elif isinstance(task, blocks.Repetition):
             frames = list((run.frames or {}).values())
             if not isinstance(task, blocks.ItemLoop):
-                frames = (
-                    frames[-1:] if run.result in BAD or run.halt else []
-                )  # later passes built on earlier ones
+                # Only the last pass, as each built on the one before.
+                frames = frames[-1:] if run.result in BAD or run.halt else []
             elif isinstance(task, blocks.Loop) and not task.transmit_failed:
                 frames = [frame for frame in frames if not frame.outcome or frame.outcome.state != FAILED]
             children = [child for frame in frames for child in frame.runs.values()]
@@ -130,9 +135,18 @@ class Reopening:
             afresh = (
                 isinstance(task, blocks.LoopUntil) and run.error is not None and run.error.run == run.number
             )
-        if afresh and not isinstance(task, waits.Waiting):
-            self.supersede(list(run.children("tasks")))
+            if afresh:
+                self.supersede(list(run.children("tasks")))
         self.reopened.append((run, facts.Reopened(run.number, afresh=afresh, items=[] if afresh else items)))
+
+
+def _stands_for(new: Node, run: Run) -> bool:
+    old = run.node
+    return (
+        type(new.task) is type(old.task)
+        and (new.parent and new.parent.id, new.branch) == (old.parent and old.parent.id, old.branch)
+        and (run.link is None or run.link < len(new.links))
+    )
 
 
 def displaced(runs: list[Run], plan: Plan) -> list[Run]:
@@ -142,13 +156,9 @@ def displaced(runs: list[Run], plan: Plan) -> list[Run]:
         old, new = run.node, plan.nodes.get(run.node.id)
         if run.superseded or old.parent is None:
             continue
-        same_place = new and new.parent and (new.parent.id, new.branch) == (old.parent.id, old.branch)
-        if (
-            new
-            and same_place
-            and type(new.task) is type(old.task)
-            and (run.link is None or run.link < len(new.links))
-        ):
+        if new and _stands_for(new, run):
+            if new.disabled and run.result in BAD:
+                gone.append(run)
             continue
         done = run.result not in BAD and old.resistance < Force.KILL
         inside = [node.id for node in (old, *old.descendants()) if node.id in plan.nodes]

@@ -12,6 +12,9 @@ from stanchion.core.state import BAD, Execution, Frame, Run
 from stanchion.errors import Conflict
 from stanchion.flow import blocks
 
+#: What runs before a Shield chooses its branch, and before a Pause is answered.
+_BEFORE_DECISION = ("task", "onPause")
+
 
 class Replay:
     def __init__(self, original: Execution, start: Run | None, now: float) -> None:
@@ -49,16 +52,18 @@ class Replay:
 
     def _copy_way(self, block: Run, child: Run) -> None:
         number = self._open(block) if block.parent else 0
-        if not (isinstance(block.node.task, blocks.Shield) and child.node.branch == "task"):
+        if child.node.branch not in _BEFORE_DECISION:
             self._copy_decisions(block, number)
         if child.node.is_item_task:
+            # The items that made a ForEach or a Loop fail would do so again.
+            reruns = BAD if block.items is not None and block.outcome in BAD else ()
             for frame in (block.frames or {}).values():
-                if frame.index < child.frame.index and frame.outcome:
+                if frame.index < child.frame.index and frame.outcome and frame.outcome.state not in reruns:
                     self._copy_item(frame, number)
         for sibling in self._before(block, child):
             self._copy(sibling)
-            if edges := (block.taken or {}).get(sibling.node.id):
-                self.facts.append(facts.Routed(number, sibling.node.id, edges))
+            if (targets := (block.taken or {}).get(sibling.node.id)) is not None:
+                self.facts.append(facts.Routed(number, sibling.node.id, targets))
 
     def _before(self, block: Run, child: Run) -> Iterator[Run]:
         nodes = block.node.branches[child.node.branch]
@@ -67,10 +72,10 @@ class Replay:
             earlier = [node for node in nodes if node.id not in later]
         else:
             earlier = list(nodes[: nodes.index(child.node)])
-        if child.node.branch not in ("task", "onPause"):
-            yield from (*block.children("task"), *block.children("onPause"))
+        if child.node.branch not in _BEFORE_DECISION:
+            yield from (run for branch in _BEFORE_DECISION for run in block.children(branch))
         for node in earlier:
-            if (run := child.frame.runs.get(node.id)) and run.result not in BAD:
+            if (run := child.frame.runs.get(node.id)) and run.result not in BAD and not run.may_be_unfinished:
                 yield run
 
     def _copy_item(self, frame: Frame, loop: int) -> None:

@@ -65,10 +65,14 @@ class Policy:
             [_WHEN_TRUE] if setting is True else [setting] if isinstance(setting, Retry) else setting or []
         )
         self.strategies = [Strategy(f"{owner}#{index}", retry) for index, retry in enumerate(written)]
-        self.warning_keys = frozenset(each.key for each in self.strategies if each.written.warning_on_retry)
+        self._warning_keys = frozenset(each.key for each in self.strategies if each.written.warning_on_retry)
         self._selection = Selection((each.written.codes, each) for each in self.strategies)
 
-    def strategy_for(self, error: Error) -> tuple[str, Strategy] | None:
+    def warns_after(self, spent: Mapping[str, int]) -> bool:
+        """Whether a success that took these retries is a WARNING."""
+        return not self._warning_keys.isdisjoint(spent)
+
+    def _strategy_for(self, error: Error) -> tuple[str, Strategy] | None:
         selector = self._selection.selector(error.code, error.kind == "transient" and not error.unsure)
         return None if selector is None else (selector, self._selection.by_selector[selector])
 
@@ -76,13 +80,13 @@ class Policy:
         self, error: Error, spent: Mapping[str, int], began: float, now: float, random: Random
     ) -> Verdict:
         """`spent` counts each strategy's retries so far, and `began` is when the first attempt started."""
-        match = self.strategy_for(error)
+        match = self._strategy_for(error)
         if error.code == STOPPED:
             return Verdict("not_retryable", "it was stopped on purpose")
         if error.kind == "permanent" and (match is None or match[0] != error.code):
             return Verdict("not_retryable", f"{error.code} is permanent, and no strategy names it")
         if match is None:
-            if error.unsure and "transient" in self._selection.by_selector:
+            if error.unsure and error.kind == "transient" and "transient" in self._selection.by_selector:
                 return Verdict("no_match", "the write may have happened, so 'transient' does not repeat it")
             return Verdict(
                 "no_match", f"no strategy matches {error.code}" if self.strategies else "it has no retry"

@@ -6,13 +6,13 @@ from typing import Any
 import msgspec
 
 from stanchion.core import facts
-from stanchion.core.attempts import hard_halt
 from stanchion.core.blocks import SequenceBody
 from stanchion.core.errors import Error
 from stanchion.core.lanes import after_handlers, handler
 from stanchion.core.machine import Machine
-from stanchion.core.messages import ChildReport
+from stanchion.core.messages import ChildReport, Kill
 from stanchion.core.plan import Force
+from stanchion.core.retries import Policy
 from stanchion.core.scope import RunScope, all_labels, first_id
 from stanchion.core.state import (
     BAD,
@@ -29,6 +29,7 @@ from stanchion.core.state import (
 from stanchion.durations import as_words, seconds
 from stanchion.errors import Failure
 from stanchion.expressions import compile_template
+from stanchion.flow.blocks import While
 from stanchion.flow.conditions import Occasion, all_hold
 from stanchion.flow.definition import Sla
 from stanchion.flow.fields import label_map
@@ -59,7 +60,7 @@ class FlowBody(SequenceBody):
         for index, sla in enumerate(execution.plan.sla):
             if (
                 index not in execution.violated
-                and not hard_halt(self.run)
+                and not self.run.hard_halt
                 and (cause := self._violation(index, sla))
             ):
                 self._violate(index, sla, cause)
@@ -99,21 +100,28 @@ class FlowBody(SequenceBody):
 def consider_renewal(machine: Machine, root: Run) -> None:
     """Decides on `behavior: CREATE_NEW_EXECUTION`, now that the execution would end FAILED."""
     execution, error = machine.execution, root.error
-    if root.outcome != FAILED or error is None or hard_halt(root) or execution.interrupted:
+    if root.outcome != FAILED or error is None or root.hard_halt or execution.interrupted:
         return
-    policy = execution.runs[error.run].node.policy
-    policy = policy if policy.strategies else root.node.policy
     lineage = execution.origin.lineage
     began, spent = (
         (lineage.began, lineage.spent)
         if lineage and not execution.restarts
         else (root.began or machine.now, {})
     )
-    _, reason, strategy, due = policy.judge(error, spent, began, machine.now, machine.random)
-    if strategy and strategy.renews and due is not None:
-        spent = {**spent, strategy.key: spent.get(strategy.key, 0) + 1}
-        machine.record(facts.Renewing(Lineage(execution.id, first_id(execution), began, spent, due)))
-        machine.log(root, None, "INFO", f"A new execution follows in {as_words(due - machine.now)}: {reason}")
+    for policy in _policies_over(execution.runs[error.run], root):
+        _, reason, strategy, due = policy.judge(error, spent, began, machine.now, machine.random)
+        if strategy and strategy.renews and due is not None:
+            spent = {**spent, strategy.key: spent.get(strategy.key, 0) + 1}
+            machine.record(facts.Renewing(Lineage(execution.id, first_id(execution), began, spent, due)))
+            wait = as_words(due - machine.now)
+            machine.log(root, None, "INFO", f"A new execution follows in {wait}: {reason}")
+            return
+
+
+def _policies_over(failed: Run, root: Run) -> list[Policy]:
+    """The failed task's, or else the flow's; then those of the While loops that carried its error."""
+    own = failed.node.policy if failed.node.policy.strategies else root.node.policy
+    return [own, *(run.node.policy for run in failed.ancestors() if isinstance(run.node.task, While))]
 
 
 def finish(machine: Machine, root: Run) -> None:
@@ -143,7 +151,7 @@ def finish(machine: Machine, root: Run) -> None:
 
 def _final_state(machine: Machine, root: Run, outcome: Outcome) -> tuple[str, Error | None]:
     halt = root.halt
-    if halt and (hard_halt(root) or (outcome.state not in BAD and halt.state != SUCCESS)):
+    if halt and (root.hard_halt or (outcome.state not in BAD and halt.state != SUCCESS)):
         return halt.state, halt.error
     renewed = machine.execution.renewal and outcome.error is root.error
     return RETRIED if renewed else outcome.state, outcome.error
@@ -192,7 +200,9 @@ def _close(machine: Machine, root: Run) -> None:
         origin = msgspec.structs.replace(
             execution.origin, at=machine.now, flow=execution.flow, lineage=execution.renewal
         )
-        machine.record(facts.Renewed(machine.host.spawn(origin)))
+        machine.record(facts.Renewed(successor := machine.host.spawn(origin)))
+        if root.hard_halt:  # the kill came after the final state, and is meant for the whole chain
+            machine.host.send(successor, Kill())
     else:
         _answer_parent(machine, root)
     root.handlers = root.alarm = None

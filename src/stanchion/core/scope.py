@@ -166,7 +166,8 @@ class RunScope:
         """As in Kestra, an ancestor with neither a loop value nor outputs is left out."""
         parents = []
         for run in self.run.ancestors():
-            value, outputs = _loop_value(run), outputs_of(run)
+            counts_items = isinstance(run.node.task, ItemLoop)  # Kestra's have no outputs
+            value, outputs = _loop_value(run), None if counts_items else outputs_of(run)
             if value or outputs:
                 known = {"task": {"id": run.node.id}, "taskrun": value, "outputs": outputs}
                 parents.append({name: part for name, part in known.items() if part})
@@ -181,7 +182,9 @@ class RunScope:
     def _one_item(self, frame: Frame) -> dict[str, Any]:
         loop = frame.loop
         assert loop
-        item = {"index": frame.index, "value": frame.value}
+        # A pass has no value of its own, so it shows that of the item around it.
+        valued = next((each for each in frame.chain() if each.loop and each.loop.items is not None), frame)
+        item = {"index": frame.index, "value": valued.value}
         if isinstance(loop.node.task, While):
             item["previous"] = PassView(self.execution, loop.item(frame.index - 1)) if frame.index else None
         elif isinstance(loop.node.task, ItemLoop) and loop.choice:

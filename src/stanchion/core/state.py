@@ -24,6 +24,7 @@ FAILED, KILLED, CANCELLED = "FAILED", "KILLED", "CANCELLED"
 #: Results after which a list of tasks does not go on.
 BAD = frozenset({FAILED, KILLED, CANCELLED})
 ENDED = frozenset({SUCCESS, WARNING, RETRIED, *BAD})
+SEVERITY = {SUCCESS: 0, WARNING: 1, CANCELLED: 2, KILLED: 3, FAILED: 4}
 
 
 class Phase(IntEnum):
@@ -50,6 +51,12 @@ class Halt(msgspec.Struct, frozen=True, array_like=True):
     force: Force
     state: str = SUCCESS
     error: Error | None = None
+
+    def overrides(self, other: "Halt") -> bool:
+        """The harder one counts; and of two Ends, the one with the worse state."""
+        if self.force is other.force is Force.EXIT:
+            return SEVERITY[self.state] > SEVERITY[other.state]
+        return self.force > other.force
 
 
 class Person(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -130,12 +137,15 @@ class Attempt(msgspec.Struct, eq=False, gc=False):
     #: While suspended: when it succeeds, or the execution that it ends with.
     wake_at: float | None = None
     child: str | None = None
+    #: How hard that execution has been told to stop.
+    child_stopped: Force | None = None
     #: What the work gave, while the output mapper has yet to see it.
     returned: Outcome | None = None
     error: Error | None = None
     raw_error: Error | None = None
     #: Why it may not be retried, whatever the policy says.
     final: str | None = None
+    #: The rendered keys, for a shield that passes them on.
     inputs: dict[str, Any] | None = None
     decision: Decision | None = None
     reason: str | None = None
@@ -215,8 +225,8 @@ class Run(msgspec.Struct, eq=False):
     wait: Wait | None = None
     items: list[Any] | None = None
     frames: dict[int, Frame] | None = None
-    #: In a Graph: the conditional edges that each task took.
-    taken: dict[str, list[int]] | None = None
+    #: In a Graph: where the conditional edges that each task took lead.
+    taken: dict[str, list[str]] | None = None
 
     # Scratch: rebuilt by advancing, and never stored.
     lane: "Lane | None" = None
@@ -231,6 +241,21 @@ class Run(msgspec.Struct, eq=False):
     job: Any = None
     view: Any = None
     positions: dict[str, list[int]] | None = None
+
+    @property
+    def hard_halt(self) -> Halt | None:
+        """An End lets running work finish; every other halt stops it."""
+        return self.halt if self.halt and self.halt.force >= Force.DEADLINE else None
+
+    @property
+    def exit(self) -> Halt | None:
+        """The order of an End that was reached inside it."""
+        return self.halt if self.halt and self.halt.force is Force.EXIT else None
+
+    @property
+    def may_be_unfinished(self) -> bool:
+        """Whether a halt may have left some of a block's work undone, however well it ended."""
+        return self.halt is not None and self.node.action is None
 
     def item(self, index: int) -> Frame:
         if self.frames is None:
@@ -301,7 +326,7 @@ class Execution:
         self.signals: dict[str, list[Signal]] = {}
         self.cost = 0.0
         self.endings = 0
-        #: The open actions and waits, counted by state.
+        #: Task runs by state. Only an action counts as RUNNING: anything else runs through what it holds.
         self.leaves: Counter[str] = Counter()
         #: The executions that its Subflow tasks are waiting for.
         self.awaited_children: set[str] = set()
@@ -334,7 +359,7 @@ class Execution:
         if self.final:
             return self.final.state
         root, leaves = self.root, self.leaves
-        if root.halt and root.halt.force >= Force.KILL and root.halt.state == KILLED and not leaves[PAUSED]:
+        if (halt := root.hard_halt) and halt.state == KILLED and not leaves[PAUSED]:
             return KILLING
         if root.phase is Phase.OPENED:
             return QUEUED if self.queued else CREATED
@@ -344,9 +369,11 @@ class Execution:
 
     def move(self, run: Run, state: str) -> None:
         if state != run.state:
-            if run.node.is_leaf:
-                self.leaves[run.state] -= 1
-                self.leaves[state] += 1
+            leaves, is_action = self.leaves, run.node.action is not None
+            if is_action or run.state != RUNNING:
+                leaves[run.state] -= 1
+            if is_action or state != RUNNING:
+                leaves[state] += 1
             run.state = state
             run.history += (state,)
 

@@ -3,8 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from stanchion.core import facts
-from stanchion.core.lanes import GOOD, Body, Sequence, Worst
-from stanchion.core.plan import Force
+from stanchion.core.lanes import Body, Sequence, Worst
 from stanchion.core.scope import RunScope, iso
 from stanchion.core.state import BAD, CANCELLED, FAILED, SUCCESS, WARNING, Outcome, Run, Wait
 from stanchion.errors import Failure
@@ -15,6 +14,8 @@ from stanchion.flow.inputs import as_moment
 if TYPE_CHECKING:
     from stanchion.core.machine import Machine
 
+#: After an End, nobody is asked any more. A kill or a timeout puts its own state in the place of this.
+_UNANSWERED = Outcome(CANCELLED)
 _WHEN_EXPIRED = {"RESUME": SUCCESS, "WARN": WARNING, "FAIL": FAILED, "CANCEL": CANCELLED}
 
 
@@ -45,7 +46,7 @@ class WaitBody(Body):
         machine, run = self.machine, self.run
         if run.wait is None and run.choice is None:
             if self.stopped:
-                return GOOD
+                return _UNANSWERED
             machine.record(facts.Paused(run.number, wait := machine.evaluate(run, "wait", self._describe)))
             if isinstance(run.node.task, waits.Approval):
                 machine.host.notify(run, "approval", wait.message or "", wait.approvers)
@@ -55,9 +56,7 @@ class WaitBody(Body):
         if announced is None or announced.state in BAD:
             return announced
         if run.choice is None:
-            if run.halt and run.halt.force < Force.DEADLINE:
-                return Outcome(CANCELLED)  # after an End, nobody should be asked any more
-            return GOOD if self.stopped else None
+            return _UNANSWERED if self.stopped else None
         state, code, message = run.choice
         if state in BAD:
             return Outcome(state, machine.own_error(run, Failure(code, message)) if state == FAILED else None)
@@ -98,14 +97,8 @@ class WaitBody(Body):
             machine.alarm(run, until)
         elif until is not None and isinstance(run.node.task, waits.Pause):
             state = _WHEN_EXPIRED[machine.evaluate(run, "behavior", run.node.property("behavior"))]
-            answer(
-                machine,
-                run,
-                resumed(machine, state, None),
-                state,
-                "PAUSE_EXPIRED",
-                "nobody resumed it in time",
-            )
+            outputs = resumed(machine, state, None)
+            answer(machine, run, outputs, state, "PAUSE_EXPIRED", "nobody resumed it in time")
         elif until is not None:
             answer(machine, run, {"data": None})
 
