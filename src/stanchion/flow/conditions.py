@@ -43,7 +43,11 @@ def all_hold(conditions: Sequence[Condition], occasion: Occasion) -> bool:
     return all(condition.holds(occasion) for condition in conditions)
 
 
-class ExecutionStatus(Condition, kw_only=True):
+class ExecutionCondition(Condition, kw_only=True):
+    """It tests an execution, so a schedule or a webhook cannot have it."""
+
+
+class ExecutionStatus(ExecutionCondition, kw_only=True):
     """The execution is in one of the states `in`, and in none of `notIn`."""
 
     in_: States = msgspec.field(default=(), name="in")
@@ -53,7 +57,7 @@ class ExecutionStatus(Condition, kw_only=True):
         return (not self.in_ or occasion.state in self.in_) and occasion.state not in self.not_in
 
 
-class ExecutionNamespace(Condition, kw_only=True):
+class ExecutionNamespace(ExecutionCondition, kw_only=True):
     """The execution's namespace is this one, or begins or ends with it."""
 
     namespace: Verbatim
@@ -68,7 +72,7 @@ class ExecutionNamespace(Condition, kw_only=True):
         return occasion.namespace == self.namespace
 
 
-class ExecutionFlow(Condition, kw_only=True):
+class ExecutionFlow(ExecutionCondition, kw_only=True):
     """The execution is of this flow."""
 
     namespace: Verbatim = "default"
@@ -78,7 +82,7 @@ class ExecutionFlow(Condition, kw_only=True):
         return (occasion.namespace, occasion.flow_id) == (self.namespace, self.flow_id)
 
 
-class ExecutionLabels(Condition, kw_only=True):
+class ExecutionLabels(ExecutionCondition, kw_only=True):
     """The execution has all of these labels."""
 
     labels: Annotated[Labels, Mark.VERBATIM]
@@ -110,6 +114,12 @@ class Or(Not, kw_only=True):
 
     def holds(self, occasion: Occasion) -> bool:
         return not super().holds(occasion)
+
+
+def flatten(conditions: Sequence[Condition]) -> Iterator[Condition]:
+    """The conditions that test something themselves, from within `Not` and `Or` too."""
+    for condition in conditions:
+        yield from flatten(condition.conditions) if isinstance(condition, Not) else [condition]
 
 
 class DateCondition(Condition, kw_only=True):

@@ -1,12 +1,14 @@
 """Triggers: what starts a flow, besides a person."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from typing import Annotated, Any, ClassVar, Literal
 
-from stanchion.flow.conditions import Condition, States
-from stanchion.flow.fields import Duration, Labels, Mark, Model, Objection, Range
+from stanchion.flow.conditions import Condition, ExecutionCondition, States, flatten
+from stanchion.flow.fields import Duration, Labels, Mark, Model, Objection, Range, is_template
 from stanchion.flow.inputs import Described, Name
+from stanchion.flow.json_schema import schema_problem
 from stanchion.flow.retry import Codes
 
 Names = Annotated[Sequence[str], Mark.VERBATIM]
@@ -31,12 +33,28 @@ class Trigger(Model, kw_only=True):
     conditions: Annotated[Sequence[Condition], Mark.FIXED, "All must hold."] = ()
     inputs: Annotated[Mapping[str, Any] | None, Mark.TYPED, "Given to the execution."] = None
     labels: Annotated[Labels, "Given to the execution."] = None
+    allow_concurrent: Annotated[bool, Mark.VERBATIM, "Only a Schedule can turn this off."] = True
 
     is_family: ClassVar[bool] = True
-    unsupported: ClassVar[Mapping[str, str]] = dict.fromkeys(
-        ("retry", "errorMapper", "onError", "allowFailure", "timeout"),
-        "a trigger has no retry, mapper or error path; put it on the flow's tasks",
-    )
+    #: Whether an execution sets it off, so that conditions can test that execution.
+    follows_executions: ClassVar[bool] = True
+    unsupported: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(
+            ("retry", "errorMapper", "onError", "allowFailure", "timeout"),
+            "a trigger has no retry, mapper or error path; put it on the flow's tasks",
+        ),
+        "stopAfter": "only a Schedule can stop, as any other trigger would lose what arrives meanwhile",
+        "when": "write it as a condition of type Expression",
+        "dependsOn": "use a Flow trigger's 'preconditions'",
+    }
+
+    def objections(self) -> Iterator[Objection]:
+        if not self.allow_concurrent and not isinstance(self, Schedule):
+            yield "allowConcurrent", "only a Schedule can hold back; give the flow 'concurrency: {limit: 1}'"
+        for condition in () if self.follows_executions else flatten(self.conditions):
+            if isinstance(condition, ExecutionCondition):
+                kind, own = type(condition).__name__, type(self).__name__
+                yield "conditions", f"{kind} tests an execution, and a {own} follows none"
 
 
 class Schedule(Trigger, kw_only=True):
@@ -53,6 +71,9 @@ class Schedule(Trigger, kw_only=True):
     allow_concurrent: Annotated[bool, Mark.VERBATIM, "Start one while the last is under way."] = False
     stop_after: Annotated[States, "Stop once an execution ends in one of these states."] = ()
 
+    follows_executions: ClassVar[bool] = False
+    spellings: ClassVar[Mapping[str, str]] = {"scheduleConditions": "conditions"}
+
     @property
     def cron_fields(self) -> str:
         return _NICKNAMES.get(self.cron.strip().lower(), self.cron)
@@ -62,6 +83,7 @@ class Schedule(Trigger, kw_only=True):
 
         from cronsim import CronSim, CronSimError
 
+        yield from super().objections()
         fields = 6 if self.with_seconds and self.cron_fields == self.cron else 5
         try:
             if len(self.cron_fields.split()) != fields:
@@ -75,13 +97,74 @@ class Schedule(Trigger, kw_only=True):
             yield "timezone", f"'{self.timezone}' is not a time zone such as Europe/Paris"
 
 
+class Signature(Model, kw_only=True):
+    """How the sender signs each request with an HMAC: a `preset`, or a `header` and the keys after it."""
+
+    secret: Annotated[str, Range(1), Mark.SECRET, "Shared with the sender."]
+    preset: Annotated[Literal["github", "stripe", "standard"] | None, Mark.VERBATIM] = None
+    header: Annotated[str | None, Mark.VERBATIM, "The header that holds the signature."] = None
+    prefix: Annotated[str | None, Mark.VERBATIM, "What stands before it there, such as `sha256=`."] = None
+    algorithm: Annotated[Literal["sha1", "sha256", "sha512"] | None, Mark.VERBATIM, "Default: sha256."] = None
+    encoding: Annotated[Literal["hex", "base64"] | None, Mark.VERBATIM, "Default: hex."] = None
+    timestamp_header: Annotated[str | None, Mark.VERBATIM, "Holds the time of sending, in Unix seconds."] = (
+        None
+    )
+    signed_text: Annotated[
+        str | None, Mark.VERBATIM, "Default: `{body}`, or `{timestamp}.{body}` with a `timestampHeader`."
+    ] = None
+    tolerance: Annotated[
+        Duration | None, Mark.VERBATIM, "How far the time of sending may be from now. Default: 5 minutes."
+    ] = None
+
+    def objections(self) -> Iterator[Objection]:
+        custom = {
+            "header": self.header,
+            "prefix": self.prefix,
+            "algorithm": self.algorithm,
+            "encoding": self.encoding,
+            "timestampHeader": self.timestamp_header,
+            "signedText": self.signed_text,
+        }
+        for key, value in custom.items():
+            if self.preset and value is not None:
+                yield key, f"the preset '{self.preset}' settles '{key}'; leave one of them out"
+        if not self.preset and not self.header:
+            yield "", "a signature needs a 'preset' or a 'header'"
+        if self.tolerance is not None and not (
+            self.timestamp_header or self.preset in ("stripe", "standard")
+        ):
+            yield "tolerance", "this signature covers no time of sending, so 'tolerance' cannot apply"
+        parts = ["{timestamp}", "{body}"] if self.timestamp_header else ["{body}"]
+        if self.signed_text is not None and set(re.findall(r"\{\w*\}", self.signed_text)) != set(parts):
+            yield "signedText", f"'signedText' must hold {' and '.join(parts)}, and no other placeholder"
+
+
 class Webhook(Trigger, kw_only=True):
     """Starts the flow when a server gets a request at its URL. Gives `trigger.body`, `headers` and
     `parameters`."""
 
     key: Annotated[str, Range(1), Mark.SECRET, "The last part of the URL; treat it as a password."]
-    wait: Annotated[bool, Mark.VERBATIM, "Answer when the execution has ended."] = False
-    return_outputs: Annotated[bool, Mark.VERBATIM, "With `wait`: answer with the flow's outputs."] = False
+    signature: Annotated[Signature | None, Mark.FIXED] = None
+    schema: Annotated[dict[str, Any] | None, Mark.VERBATIM, "A JSON Schema that the body must fit."] = None
+    dedupe_key: Annotated[str | None, "Deliveries for which this is the same start one execution."] = None
+    wait: Annotated[bool, Mark.VERBATIM, "Answer when the execution has ended or paused."] = False
+    return_outputs: Annotated[bool, Mark.VERBATIM, "With `wait`: answer with only the flow's outputs."] = (
+        False
+    )
+
+    follows_executions: ClassVar[bool] = False
+
+    def objections(self) -> Iterator[Objection]:
+        yield from super().objections()
+        if self.return_outputs and not self.wait:
+            yield "returnOutputs", "'returnOutputs' needs 'wait: true'"
+        if self.schema is not None and (problem := schema_problem(self.schema)):
+            yield "schema", f"'schema' is not a JSON Schema: {problem}"
+        if self.dedupe_key is not None and not is_template(self.dedupe_key):
+            yield (
+                "dedupeKey",
+                "a fixed 'dedupeKey' would drop every delivery but the first; read it from 'trigger'",
+            )
 
 
 class Upstream(Model, kw_only=True):
@@ -107,6 +190,12 @@ class Filter(Model, kw_only=True):
     value: str = ""
     values: Names = ()
 
+    def objections(self) -> Iterator[Objection]:
+        try:
+            re.compile(self.value if self.type == "REGEX" else "")
+        except re.error as error:
+            yield "value", f"'value' is not a regular expression: {error}"
+
 
 class FilterGroup(Model, kw_only=True):
     """Executions that a Flow trigger waits for, described by tests."""
@@ -129,6 +218,13 @@ class TimeWindow(Model, kw_only=True):
 
     spellings: ClassVar[Mapping[str, str]] = {"deadline": "endTime"}
 
+    def objections(self) -> Iterator[Objection]:
+        for key, text in (("startTime", self.start_time), ("endTime", self.end_time)):
+            try:
+                time.fromisoformat(text)
+            except ValueError:
+                yield key, f"'{text}' is not a time of day such as 09:00:00"
+
 
 class Preconditions(Model, kw_only=True):
     """Several executions that must all have happened."""
@@ -139,6 +235,10 @@ class Preconditions(Model, kw_only=True):
     time_window: Annotated[TimeWindow | None, Mark.VERBATIM] = None
     reset_on_success: Annotated[bool, Mark.VERBATIM, "Once met, they must all be met anew."] = True
 
+    def objections(self) -> Iterator[Objection]:
+        if not self.flows and not self.where:
+            yield "", "'preconditions' needs 'flows' or 'where'"
+
 
 class FlowTrigger(Trigger, kw_only=True):
     """Starts the flow when an execution of another flow enters one of `states`. Gives
@@ -146,6 +246,11 @@ class FlowTrigger(Trigger, kw_only=True):
 
     states: States = ("SUCCESS", "WARNING", "FAILED", "KILLED", "CANCELLED", "RETRIED", "PAUSED")
     preconditions: Annotated[Preconditions | None, Mark.FIXED] = None
+
+    def objections(self) -> Iterator[Objection]:
+        yield from super().objections()
+        if not self.states:
+            yield "states", "with no 'states' the trigger would never fire"
 
 
 class ErrorTrigger(Trigger, kw_only=True):

@@ -1,0 +1,111 @@
+"""A Flow trigger that waits for several executions, and remembers which it has seen."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, time
+from typing import TYPE_CHECKING
+
+from stanchion.durations import seconds
+from stanchion.expressions import compile_template
+from stanchion.flow.conditions import Occasion
+from stanchion.flow.fields import label_map
+from stanchion.flow.loader import LoadedFlow
+from stanchion.flow.triggers import (
+    Filter,
+    FlowTrigger,
+    Preconditions,
+    TimeWindow,
+    Trigger,
+    Upstream,
+)
+from stanchion.store.records import Entry
+
+if TYPE_CHECKING:
+    from stanchion.runtime.driver import Driver
+
+
+def preconditions_met(driver: "Driver", flow: LoadedFlow, trigger: Trigger, occasion: Occasion) -> bool:
+    needed = trigger.preconditions if isinstance(trigger, FlowTrigger) else None
+    if needed is None:
+        return True
+    matches = _matches(needed, occasion)
+    now = occasion.moment.timestamp()
+    since = _window_start(needed.time_window or TimeWindow(), occasion.moment)
+    if not any(matches) or since is None:
+        return False
+    # No flow can name this namespace, as it holds a space.
+    stored, place = (
+        driver.store.key_values,
+        (f"preconditions {flow.namespace}/{flow.id}", f"{trigger.id}/{needed.id}"),
+    )
+
+    def note() -> bool:
+        driver.store.database.serialize(place[0])
+        entry = stored.get(*place, now)
+        met = {
+            **(entry.value if entry else {}),
+            **{str(index): now for index, match in enumerate(matches) if match},
+        }
+        complete = all(met.get(str(index), since - 1) >= since for index in range(len(matches)))
+        kept = {} if complete and needed.reset_on_success else met
+        stored.put(*place, Entry(kept), now=now, ttl=None, overwrite=True, sealed=False)
+        return complete
+
+    return driver.batch.write_now(note)
+
+
+def _matches(needed: Preconditions, occasion: Occasion) -> list[bool]:
+    groups = (
+        (all if group.operand == "AND" else any)(_passes(test, occasion) for test in group.filters)
+        for group in needed.where
+    )
+    return [*(_is_upstream(upstream, occasion) for upstream in needed.flows), *groups]
+
+
+def _is_upstream(upstream: Upstream, occasion: Occasion) -> bool:
+    return (
+        upstream.namespace == occasion.namespace
+        and upstream.flow_id in (None, occasion.flow_id)
+        and (not upstream.states or occasion.state in upstream.states)
+        and label_map(upstream.labels).items() <= (occasion.labels or {}).items()
+    )
+
+
+_TESTS: dict[str, Callable[[str, Filter], object]] = {
+    "EQUAL_TO": lambda text, test: text == test.value,
+    "NOT_EQUAL_TO": lambda text, test: text != test.value,
+    "IN": lambda text, test: text in test.values,
+    "NOT_IN": lambda text, test: text not in test.values,
+    "IS_TRUE": lambda text, _: text == "true",
+    "IS_FALSE": lambda text, _: text == "false",
+    "IS_NULL": lambda text, _: not text,
+    "IS_NOT_NULL": lambda text, _: text,
+    "STARTS_WITH": lambda text, test: text.startswith(test.value),
+    "ENDS_WITH": lambda text, test: text.endswith(test.value),
+    "REGEX": lambda text, test: re.fullmatch(test.value, text),
+    "CONTAINS": lambda text, test: test.value in text,
+}
+
+
+def _passes(test: Filter, occasion: Occasion) -> bool:
+    fields = {"FLOW_ID": occasion.flow_id, "NAMESPACE": occasion.namespace, "STATE": occasion.state}
+    text = (
+        fields[test.field]
+        if test.field in fields
+        else compile_template(test.value).render(occasion.scope).strip()
+    )
+    return bool(_TESTS[test.type](text, test))
+
+
+def _window_start(window: TimeWindow, moment: datetime) -> float | None:
+    """None outside a daily window."""
+    now, length = moment.timestamp(), seconds(window.window) or 1
+    if window.type == "SLIDING_WINDOW":
+        return now - length
+    if window.type == "DURATION_WINDOW":
+        return now - (now - seconds(window.window_advance)) % length
+    start, end = (
+        datetime.combine(moment.date(), bound, bound.tzinfo or UTC).timestamp()
+        for bound in map(time.fromisoformat, (window.start_time, window.end_time))
+    )
+    return start if start <= now <= end else None

@@ -1,0 +1,95 @@
+"""Listing triggers, and letting a stopped schedule go on."""
+
+from typing import Literal
+
+from litestar import get, post
+
+from stanchion.core.scope import iso
+from stanchion.errors import NotFound
+from stanchion.flow.loader import LoadedFlow
+from stanchion.flow.triggers import FlowTrigger, Schedule, Trigger
+from stanchion.runtime import scheduler
+from stanchion.runtime.engine import Engine
+from stanchion.runtime.results import Document
+from stanchion.runtime.timetable import Timetable
+from stanchion.server.access import TheCaller, TheEngine
+from stanchion.store.triggers import Progress, Schedules
+
+
+class TriggerInfo(Document):
+    namespace: str
+    flow_id: str
+    id: str
+    #: Schedule, Webhook, Flow or ErrorTrigger.
+    type: str
+    description: str | None
+    #: `disabled` comes from the flow's text, and `stopped` from `stopAfter`.
+    state: Literal["active", "disabled", "stopped"]
+    cron: str | None = None
+    timezone: str | None = None
+    #: The next occurrence on which the date conditions hold. It lies in the past while it is held back.
+    next: str | None = None
+    last_execution_id: str | None = None
+    #: The execution whose ending stopped it.
+    stopped_by: str | None = None
+
+
+def _describe(engine: Engine, flow: LoadedFlow, trigger: Trigger) -> TriggerInfo:
+    kind = "Flow" if isinstance(trigger, FlowTrigger) else type(trigger).__name__
+    is_off = trigger.disabled or flow.definition.disabled
+    info = TriggerInfo(
+        flow.namespace, flow.id, trigger.id, kind, trigger.description, "disabled" if is_off else "active"
+    )
+    if not isinstance(trigger, Schedule):
+        return info
+    info.cron, info.timezone = trigger.cron, trigger.timezone
+    timetable = Timetable(engine.driver, flow, trigger)
+    progress = Schedules(engine.store.database).get(timetable.name) or Progress(timetable.name, "", None)
+    info.last_execution_id = progress.last_execution
+    if progress.stopped_by and not is_off:
+        info.state, info.stopped_by = "stopped", progress.stopped_by
+    if info.state == "active":
+        pending = progress.due_at if progress.timing == timetable.timing else None
+        at = timetable.first_allowed(timetable.after(pending - 1 if pending else engine.driver.clock.now()))
+        info.next = None if at is None else iso(at)
+    return info
+
+
+@get("/api/v1/triggers", tags=["triggers"])
+async def list_triggers(
+    engine: TheEngine, caller: TheCaller, namespace: str | None = None, flow: str | None = None
+) -> list[TriggerInfo]:
+    """The triggers of the flows that the caller may see."""
+    revisions = [
+        each
+        for each in engine.store.flows.current()
+        if caller.may("viewer", each.namespace)
+        and namespace in (None, each.namespace)
+        and flow in (None, each.id)
+    ]
+    return [
+        _describe(engine, loaded, trigger)
+        for _, loaded in engine.driver.catalog.loaded(revisions)
+        for trigger in loaded.definition.triggers
+    ]
+
+
+@post(
+    "/api/v1/triggers/{namespace:str}/{flow:str}/{trigger_id:str}/enable", status_code=200, tags=["triggers"]
+)
+async def enable_trigger(
+    engine: TheEngine, caller: TheCaller, namespace: str, flow: str, trigger_id: str
+) -> TriggerInfo:
+    """Lets a schedule that `stopAfter` stopped go on, from its next occurrence."""
+    caller.require("operator", namespace)
+    loaded = engine.flow(namespace, flow)
+    trigger = next((each for each in loaded.definition.triggers if each.id == trigger_id), None)
+    if not isinstance(trigger, Schedule):
+        raise NotFound(f"flow '{namespace}.{flow}' has no schedule '{trigger_id}'")
+    timetable = Timetable(engine.driver, loaded, trigger)
+    await scheduler.enable(engine.driver, timetable)
+    caller.audit("trigger.enable", timetable.name, namespace)
+    return _describe(engine, loaded, trigger)
+
+
+routes = [list_triggers, enable_trigger]
