@@ -44,6 +44,7 @@ class Host:
             "flow": {"id": "a b"},
             "execution": {"id": "a b", "outputs": "a b"},
             "taskrun": {"id": "a b", "value": "a b"},
+            "envs": {"region": "eu"},
             "$user": {"name": "Ada"},
         }
 

@@ -74,7 +74,7 @@ def now(run: Run, format_: str = "iso", time_zone: str | None = None, locale: st
 
 def _register_timestamp(name: str, nanoseconds_in_unit: int) -> None:
     @as_filter(name)
-    def timestamp(value: Any, existing_format: str | None = None, time_zone: str | None = None) -> int:
+    def timestamp(value: Any, time_zone: str | None = None, existing_format: str | None = None) -> int:
         elapsed = _read(value, _zone(time_zone), existing_format).astimezone(UTC) - _EPOCH
         # `datetime` stops at microseconds.
         finer = re.search(r":[0-9]{2}\.[0-9]{6}([0-9]{1,3})", str(value))

@@ -116,9 +116,8 @@ def _to_json(run: Run, value: object) -> str:
 
 @as_function("fromJson", "json")
 def _from_json(json: object) -> Any:
-    if json is not None and not isinstance(json, str):
-        raise ValueError(f"expected text, not {describe(json)}")
-    return None if json is None else from_json(json)
+    """What is already typed passes through: a loop's item is text in Kestra, but keeps its type here."""
+    return from_json(json) if isinstance(json, str) else json
 
 
 @as_test("json")

@@ -1,6 +1,7 @@
 """Functions that reach the host, render templates or draw ids."""
 
 import os
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stanchion.expressions.errors import ExpressionError, TemplateSyntaxError
@@ -87,6 +88,18 @@ def _render_again(run: Run, value: Any) -> Any:
 @as_function(reported_as="render")
 def render_once(run: Run, to_render: object) -> str | None:
     return render(run, to_render, recursive=False)
+
+
+@as_function()
+def loop_outputs(outputs: Sequence[Any], name: str) -> list[Any]:
+    results = (item.get("outputs") if isinstance(item, Mapping) else None for item in outputs)
+    return [result.get(name) if isinstance(result, Mapping) else None for result in results]
+
+
+@as_function()
+def env(run: Run, name: str, default: object = None) -> Any:
+    run.origin |= OUTSIDE
+    return run.scope.lookup("envs").get(name) or default
 
 
 def _base62(data: bytes, length: int) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from stanchion.expressions.library.registry import LIBRARY, Builtin, as_filter, as_function, as_test, choose
 from stanchion.expressions.operators import in_range, inclusive_range, number, whole_number
 from stanchion.expressions.run import Expression, Run
-from stanchion.expressions.values import LISTS, describe
+from stanchion.expressions.values import LISTS, describe, is_number
 
 _WHOLE = r"[+-]?[0-9]{1,300}"
 _DECIMAL = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -21,9 +21,9 @@ def abs_(value: float) -> float:
 
 @as_filter("number")
 def parse_number(value: Any, type_: str | None = None) -> Any:
-    if not isinstance(value, str):
-        raise ValueError(f"expected text, not {describe(value)}")
-    text = value.strip()
+    if not isinstance(value, str) and not is_number(value):
+        raise ValueError(f"expected text or a number, not {describe(value)}")
+    text = str(value).strip()
     kind = choose("type", type_, _TYPES) if type_ else int if re.fullmatch(_WHOLE, text) else float
     if not re.fullmatch(_WHOLE if kind is int else _DECIMAL, text):
         raise ValueError(f"{describe(value)} is not a {'whole ' * (kind is int)}number")
