@@ -1,0 +1,1 @@
+"""The server: the REST API, the console, and what must happen while nobody is asking."""

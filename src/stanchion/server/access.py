@@ -1,7 +1,7 @@
 """Who is calling, and what they may do.
 
-Every route needs credentials unless it has `opt={"public": True}`. A handler takes `engine: Engine` and
-`caller: Caller` as parameters, and starts with `caller.require(...)`.
+Every route needs credentials unless it has `opt={"public": True}`. A handler takes `engine: TheEngine` and
+`caller: TheCaller` as parameters, and starts with `caller.require(...)`.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import Any
 
 from litestar import Request
 from litestar.connection import ASGIConnection
-from litestar.di import Provide
+from litestar.di import NamedDependency, Provide
 from litestar.handlers import BaseRouteHandler
 
 from stanchion.core.state import Person
@@ -60,6 +60,10 @@ class Caller:
         self, action: str, target: str, namespace: str | None = None, detail: str | None = None
     ) -> None:
         Audit(self._database).add([audit_entry(self.person.name, action, target, namespace, detail)])
+
+
+TheEngine = NamedDependency[Engine]
+TheCaller = NamedDependency[Caller]
 
 
 def require_on_execution(engine: Engine, caller: Caller, role: Role, execution_id: str) -> str:
@@ -114,13 +118,16 @@ async def authenticate(connection: Connection, handler: BaseRouteHandler) -> Non
         connection.scope["state"]["caller"] = identify(connection)
 
 
-def dependencies(engine: Engine) -> dict[str, Provide]:
-    async def the_engine() -> Engine:
-        return engine
+async def _the_engine(request: AnyRequest) -> Engine:
+    engine: Engine = request.app.state.engine
+    return engine
 
-    # Taking `engine` puts this after it; Litestar starts a task group for dependencies that stand side by side.
-    async def the_caller(request: AnyRequest, engine: Engine) -> Caller:
-        caller: Caller = request.scope["state"]["caller"]
-        return caller
 
-    return {"engine": Provide(the_engine), "caller": Provide(the_caller)}
+# Taking `engine` puts this after it: Litestar starts a task group for dependencies that stand side by side.
+async def _the_caller(request: AnyRequest, engine: TheEngine) -> Caller:
+    caller: Caller = request.scope["state"]["caller"]
+    return caller
+
+
+def dependencies() -> dict[str, Provide]:
+    return {"engine": Provide(_the_engine), "caller": Provide(_the_caller)}

@@ -10,22 +10,11 @@ from litestar.exceptions import HTTPException, ValidationException
 from stanchion.errors import Conflict, Forbidden, NotFound, Refusal
 from stanchion.flow.problems import FlowError, Problem
 from stanchion.server.access import AnyRequest, Unauthenticated
+from stanchion.server.accounts import Throttled
+from stanchion.server.documents import ApiError
 from stanchion.store.database import StoreError
 
 logger = logging.getLogger("stanchion")
-
-
-class Throttled(Refusal):
-    def __init__(self, seconds: int) -> None:
-        super().__init__(f"too many failed attempts to sign in; try again in {seconds} seconds")
-        self.seconds = seconds
-
-
-class ApiError(msgspec.Struct):
-    status: int
-    message: str
-    #: What is wrong with a flow, and where.
-    problems: list[Problem]
 
 
 _STATUSES: dict[type[Refusal], int] = {
@@ -50,6 +39,10 @@ def answer(request: AnyRequest, error: Exception) -> Response[bytes]:
         status, message = status_of(error), str(error)
     elif isinstance(error, HTTPException) and error.status_code < 500:
         status, message, headers = error.status_code, _explain(request, error), error.headers or {}
+    elif isinstance(error, UnicodeError):
+        status, message = 400, "the request is not UTF-8 text"
+    elif isinstance(error, RecursionError):
+        status, message = 400, "the request is nested too deeply"
     else:
         logger.error("%s failed", request.scope.get("path_template"), exc_info=error)
         status, message = 500, "an internal error; the server's log has the details"
