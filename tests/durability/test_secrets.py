@@ -64,7 +64,8 @@ async def test_a_secret_that_a_service_echoes_is_masked_before_an_alert_can_send
     service.script("/a", Reply(status=401, json={"detail": f"bad token {SECRET}"}))
     await run("""
         tasks: [{id: a, type: Http, uri: $URL/a, params: {key: "{{ secret('TOKEN') }}"}}]
-        errors: [{id: alert, type: Http, method: POST, uri: $URL/alert, json: {error: "{{ error }}", logs: "{{ errorLogs() }}"}}]
+        errors:
+          - {id: alert, type: Http, method: POST, uri: $URL/alert, json: ["{{ error }}", "{{ errorLogs() }}"]}
     """)
     assert "9f8e7d" not in service.calls("/alert")[0].text
     assert traces(engine) == []
@@ -95,7 +96,8 @@ async def test_an_encoded_secret_is_masked_too(engine, run, traces):
             {},
         ),
         (
-            "tasks: [{id: a, type: Write, content: \"{{ secret('TOKEN') }}\"}, {id: b, type: Log, message: '{{ read(outputs.a.uri) }}'}]",
+            "tasks: [{id: a, type: Write, content: \"{{ secret('TOKEN') }}\"},"
+            " {id: b, type: Log, message: '{{ read(outputs.a.uri) }}'}]",
             {},
         ),
         ("tasks: [{id: a, type: Labels, labels: {k: \"{{ secret('TOKEN') }}\"}}]", {}),
