@@ -1,0 +1,31 @@
+"""The functions that Stanchion's benchmark flows call."""
+
+import time
+
+import stanchion
+from benchmarks.workloads import step_result
+
+
+def blocking_step(index: int, failures: int) -> dict[str, int]:
+    return step_result(index, stanchion.context().attempt, failures)
+
+
+async def step(index: int, failures: int) -> dict[str, int]:
+    return blocking_step(index, failures)
+
+
+async def lateness(due: float) -> float:
+    return time.time() - due
+
+
+async def repeat(text: str, times: int) -> str:
+    return text * times
+
+
+async def rotate(text: str) -> str:
+    return text[1:] + text[0]
+
+
+def print_lines(text: str, count: int) -> None:
+    for number in range(count):
+        print(f"Line {number} of the log holds {text}")
