@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from litestar import get, post
-from litestar.params import Parameter
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 
 from stanchion.core.commands import open_waits
 from stanchion.core.scope import iso
@@ -25,8 +25,8 @@ from stanchion.store.people import Audit, audit_entry
 from stanchion.store.search import Search
 
 _ID = "^[0-9a-f]{1,32}$"
-Limit = Annotated[int, Parameter(ge=1, le=500)]
-Cursor = Annotated[str | None, Parameter(pattern=_ID, description="The `next` of the page before.")]
+Limit = Annotated[int, QueryParameter(ge=1, le=500)]
+Cursor = Annotated[str | None, QueryParameter(pattern=_ID, description="The `next` of the page before.")]
 _NOTICES_IN_GROUP = 20
 _TAGS = ["inbox"]
 
@@ -197,7 +197,7 @@ async def list_todos(engine: TheEngine, caller: TheCaller, after: Cursor = None,
 
 
 @post("/api/v1/inbox/todos/{todo_id:str}/complete", status_code=204, tags=_TAGS)
-async def complete_todo(engine: TheEngine, caller: TheCaller, todo_id: str) -> None:
+async def complete_todo(engine: TheEngine, caller: TheCaller, todo_id: FromPath[str]) -> None:
     """For the assignee, or an operator."""
     driver, notices, name = engine.driver, engine.store.notices, caller.person.name
     notice = notices.get(todo_id) if todo_id.isalnum() else None
@@ -217,7 +217,11 @@ async def complete_todo(engine: TheEngine, caller: TheCaller, todo_id: str) -> N
 
 @get("/api/v1/inbox/notifications", tags=_TAGS)
 async def list_notifications(
-    engine: TheEngine, caller: TheCaller, before: Cursor = None, unread: bool = False, limit: Limit = 50
+    engine: TheEngine,
+    caller: TheCaller,
+    before: Cursor = None,
+    unread: FromQuery[bool] = False,
+    limit: Limit = 50,
 ) -> NotificationGroups:
     """Grouped by execution, newest first."""
     notices, reader = engine.store.notices, (caller.person.name, caller.namespaces("viewer"))
@@ -240,7 +244,7 @@ async def list_notifications(
 
 
 @post("/api/v1/inbox/notifications/read", status_code=204, tags=_TAGS)
-async def mark_notifications_read(engine: TheEngine, caller: TheCaller, data: MarkRead) -> None:
+async def mark_notifications_read(engine: TheEngine, caller: TheCaller, data: JSONBody[MarkRead]) -> None:
     """For the caller alone."""
     driver, reader = engine.driver, (caller.person.name, caller.namespaces("viewer"))
     write = partial(engine.store.notices.mark_read, *reader, data.execution_id, data.through)

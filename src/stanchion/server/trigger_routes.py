@@ -3,6 +3,7 @@
 from typing import Literal
 
 from litestar import get, post
+from litestar.params import FromPath, FromQuery
 
 from stanchion.core.scope import iso
 from stanchion.errors import NotFound
@@ -57,7 +58,10 @@ def _describe(engine: Engine, flow: LoadedFlow, trigger: Trigger) -> TriggerInfo
 
 @get("/api/v1/triggers", tags=["triggers"])
 async def list_triggers(
-    engine: TheEngine, caller: TheCaller, namespace: str | None = None, flow: str | None = None
+    engine: TheEngine,
+    caller: TheCaller,
+    namespace: FromQuery[str | None] = None,
+    flow: FromQuery[str | None] = None,
 ) -> list[TriggerInfo]:
     """The triggers of the flows that the caller may see."""
     revisions = [
@@ -78,7 +82,11 @@ async def list_triggers(
     "/api/v1/triggers/{namespace:str}/{flow:str}/{trigger_id:str}/enable", status_code=200, tags=["triggers"]
 )
 async def enable_trigger(
-    engine: TheEngine, caller: TheCaller, namespace: str, flow: str, trigger_id: str
+    engine: TheEngine,
+    caller: TheCaller,
+    namespace: FromPath[str],
+    flow: FromPath[str],
+    trigger_id: FromPath[str],
 ) -> TriggerInfo:
     """Lets a schedule that `stopAfter` stopped go on, from its next occurrence."""
     caller.require("operator", namespace)

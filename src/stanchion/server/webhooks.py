@@ -7,6 +7,7 @@ from urllib.parse import parse_qs
 import msgspec
 from litestar import Response, route
 from litestar.openapi import ResponseSpec
+from litestar.params import FromPath
 
 from stanchion.core.state import CREATED, FAILED, PAUSED
 from stanchion.runtime.engine import Engine
@@ -32,21 +33,9 @@ class Receipt(msgspec.Struct, rename="camel", omit_defaults=True):
     outputs: dict[str, Any] | None = None
 
 
-@route(
-    # `main` is the tenant in Kestra's newer URLs.
-    [f"/api/v1/{_PATH}", f"/api/v1/main/{_PATH}"],
-    http_method=["GET", "POST", "PUT"],
-    status_code=200,
-    opt={**PUBLIC, "uncompressed": True},
-    # It applies the limit itself, so that the flow's owner hears of a body that is too large.
-    request_max_body_size=None,
-    tags=["triggers"],
-    responses={
-        200: ResponseSpec(Receipt, description="The execution is on disk."),
-        204: ResponseSpec(None, description="The trigger's conditions do not hold."),
-    },
-)
-async def deliver_webhook(request: AnyRequest, namespace: str, flow: str, key: str) -> Response[bytes]:
+async def deliver_webhook(
+    request: AnyRequest, namespace: FromPath[str], flow: FromPath[str], key: FromPath[str]
+) -> Response[bytes]:
     """Starts the flow whose Webhook trigger has this key."""
     engine: Engine = request.app.state.engine
     driver, query = engine.driver, request.scope["query_string"]
@@ -96,4 +85,20 @@ async def _answer(engine: Engine, delivery: Delivery, accepted: Accepted) -> tup
     )
 
 
-routes = [deliver_webhook]
+_listen = partial(
+    route,
+    http_method=["GET", "POST", "PUT"],
+    status_code=200,
+    opt={**PUBLIC, "uncompressed": True},
+    # It applies the limit itself, so that the flow's owner hears of a body that is too large.
+    request_max_body_size=None,
+)
+_RESPONSES = {
+    200: ResponseSpec(Receipt, generate_examples=False, description="The execution is on disk."),
+    204: ResponseSpec(None, description="The trigger's conditions do not hold."),
+}
+routes = [
+    _listen(f"/api/v1/{_PATH}", tags=["triggers"], responses=_RESPONSES, security=[{}])(deliver_webhook),
+    # `main` is the tenant in Kestra's newer URLs.
+    _listen(f"/api/v1/main/{_PATH}", include_in_schema=False)(deliver_webhook),
+]
