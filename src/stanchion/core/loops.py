@@ -29,6 +29,10 @@ def _brief(error: Error) -> dict[str, Any]:
     return {key: value for key, value in error.view().items() if key != "payload"}
 
 
+def _supersede(machine: Machine, frame: Frame) -> None:
+    machine.record(facts.Superseded([run.number for run in frame.item_runs()]))
+
+
 class LoopBody(Body):
     """Counts the items that have ended, and the failures that the loop tolerates."""
 
@@ -281,7 +285,7 @@ class WhileBody(LoopBody):
         if step is Next.WAIT:
             return None
         if step is Next.ATTEMPT:
-            machine.record(facts.Superseded([child.number for child in frame.runs.values()]))
+            _supersede(machine, frame)
         else:
             if frame.outcome is None:
                 self.end_item(frame, Outcome(FAILED, run.error))
@@ -316,9 +320,7 @@ class UntilBody(Body):
                     machine.alarm(run, due)
                     return None
                 if index:
-                    machine.record(
-                        facts.Superseded([child.number for child in run.item(index - 1).runs.values()])
-                    )
+                    _supersede(machine, run.item(index - 1))
             self.current = Sequence(machine, run, "tasks", frame=run.item(index))
         outcome = self.current.step()
         if outcome is None or outcome.state in BAD or self.stopped:

@@ -118,7 +118,7 @@ class Reopening:
                 frames = frames[-1:] if run.result in BAD or run.halt else []
             elif isinstance(task, blocks.Loop) and not task.transmit_failed:
                 frames = [frame for frame in frames if not frame.outcome or frame.outcome.state != FAILED]
-            children = [child for frame in frames for child in frame.runs.values()]
+            children = [child for frame in frames for child in frame.item_runs()]
             if not self.skipped:
                 items = {frame.index for frame in frames if frame.outcome and frame.outcome.state in BAD}
                 self.failures += [run] * bool(items)

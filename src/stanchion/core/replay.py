@@ -79,7 +79,7 @@ class Replay:
                 yield run
 
     def _copy_item(self, frame: Frame, loop: int) -> None:
-        for run in frame.runs.values():
+        for run in frame.item_runs():
             self._copy(run)
         if frame.outcome:
             state, error, outputs = frame.outcome

@@ -167,6 +167,10 @@ class Frame(msgspec.Struct, eq=False):
         assert self.loop
         return self.index if self.loop.items is None else self.loop.items[self.index]
 
+    def item_runs(self) -> list["Run"]:
+        """Those of the loop's own tasks, without what they hold."""
+        return [run for run in self.runs.values() if run.parent is self.loop]
+
     def chain(self) -> Iterator["Frame"]:
         """This item and those around it, innermost first."""
         frame = self
