@@ -9,6 +9,7 @@ import msgspec
 from stanchion.actions import TASKS
 from stanchion.errors import Refusal
 from stanchion.flow.definition import Flow
+from stanchion.flow.document import read_text
 from stanchion.flow.loader import LoadedFlow, Loader, Source
 from stanchion.flow.problems import FlowError, Problem
 from stanchion.settings import Settings
@@ -43,9 +44,11 @@ def load_all(paths: Iterable[FlowPath], settings: Settings | None = None) -> lis
     """Every flow in these files. One `FlowError` lists the problems of all."""
     flows: dict[tuple[str, str], LoadedFlow] = {}
     problems: list[Problem] = []
+    reader = loader(settings)
     for path in map(Path, paths):
         try:
-            for flow in loader(settings).load(Source(_read(path), str(path.absolute().parent)), str(path)):
+            source = Source(read_text(path, reader.settings), str(path.absolute().parent))
+            for flow in reader.load(source, str(path)):
                 if flows.setdefault((flow.namespace, flow.id), flow).digest != flow.digest:
                     problems.append(
                         Problem(str(path), 1, 1, f"the flow '{flow.namespace}.{flow.id}' is given twice")
@@ -55,18 +58,6 @@ def load_all(paths: Iterable[FlowPath], settings: Settings | None = None) -> lis
     if problems:
         raise FlowError(problems)
     return list(flows.values())
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise FlowError([Problem(str(path), 0, 0, f"cannot be read: {error.strerror}")]) from None
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise FlowError(
-            [Problem(str(path), line, 1, "this is not UTF-8 text; save the file as UTF-8")]
-        ) from None
 
 
 def _only(flows: list[LoadedFlow], origin: str) -> LoadedFlow:

@@ -47,7 +47,7 @@ ACTIONS = [
             for kind in ("Query", "Queries")
         ),
         sql="sql",
-    ),
+    )._replace(merges_types=True),
     _kind(
         "Slack",
         "slack:Slack",
@@ -64,6 +64,10 @@ _EQUIVALENTS = {
     ".EachSequential": "ForEach",
     ".EachParallel": "ForEach with 'concurrencyLimit: 0'",
     ".ForEachItem": "Loop around a Subflow",
+    ".LocalFiles": "'inputFiles' and 'outputFiles' on the WorkingDirectory",
+    ".Purge": "the setting STANCHION_RETENTION, or a key's 'ttl'",
+    ".runner.": "the script's own 'taskRunner'",
+    ".core.namespace.": "'inputFiles', or Python beside the flow file",
     ".core.debug.": "Log",
     ".core.log.": "Log, with errorLogs()",
     ".core.state.": "KvSet or KvGet",

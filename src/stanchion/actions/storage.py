@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from stanchion.durations import seconds
 from stanchion.errors import Failure
 from stanchion.flow.attempt import InstantAttempt
+from stanchion.flow.conversions import convert
 from stanchion.flow.fields import Duration
-from stanchion.flow.inputs import convert
 from stanchion.flow.shapes import as_number
 from stanchion.flow.task import InstantAction, Outputs
 

@@ -1,7 +1,7 @@
 """Runs another flow."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from stanchion.flow.attempt import InstantAttempt
 from stanchion.flow.fields import Labels, Mark, Objection, Positive, label_map
@@ -26,10 +26,12 @@ class Subflow(InstantAction, kw_only=True):
         Mark.VERBATIM,
         "Templates that the child renders, in place of its flow's outputs.",
     ] = None
+    restart_behavior: Annotated[
+        Literal["RETRY_FAILED"], Mark.VERBATIM, "A restart goes on with the failed child."
+    ] = "RETRY_FAILED"
 
     unsupported: ClassVar[Mapping[str, str]] = {
         "scheduleDate": "put a Wait with 'until' before the Subflow",
-        "restartBehavior": "a restart always goes on with the failed child; a replay starts a new one",
     }
 
     def objections(self) -> Iterator[Objection]:

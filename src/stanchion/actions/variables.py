@@ -57,8 +57,6 @@ class Labels(InstantAction, kw_only=True):
 
     def apply(self, attempt: InstantAttempt) -> None:
         labels = fields.label_map(self.labels)
-        if reserved := [key for key in labels if key.startswith("system.")]:
-            raise Failure(
-                "LABEL_RESERVED", f"labels that begin with 'system.' are the engine's: {', '.join(reserved)}"
-            )
+        if problem := fields.label_problem(labels):
+            raise Failure("LABEL_INVALID", problem)
         attempt.set_labels(labels)

@@ -6,6 +6,7 @@ from stanchion.expressions.escaping.bodies import FORM_BODY, JSON_BODY
 from stanchion.expressions.escaping.markup import HTML_BODY, XML_BODY
 from stanchion.expressions.escaping.scripts import PYTHON_TEXT, SHELL_TEXT, SQL_TEXT
 from stanchion.expressions.escaping.url import URL
+from stanchion.expressions.library.patterns import matches_whole
 from stanchion.expressions.scope import HOST_FUNCTIONS, Scope
 from stanchion.expressions.template import Template, compile_template, is_true
 from stanchion.expressions.values import to_plain, to_text
@@ -27,6 +28,7 @@ __all__ = [
     "TemplateSyntaxError",
     "compile_template",
     "is_true",
+    "matches_whole",
     "to_plain",
     "to_text",
 ]

@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 
-from stanchion.flow.fields import Duration, Mark, Model, Natural, Objection, Positive, Range
-from stanchion.flow.inputs import Output
+from stanchion.flow.fields import Duration, Mark, Model, Natural, Objection, Positive, Range, TimeLimit
+from stanchion.flow.inputs import Output, repeated_ids
 from stanchion.flow.retry import MOST_RETRIES
 from stanchion.flow.task import Action, Mapper, Task
 
@@ -62,7 +62,6 @@ class WorkingDirectory(ListBlock, kw_only=True):
     output_files: Annotated[Sequence[str], "Patterns of files to keep, as the output `outputFiles`."] = ()
 
     unsupported: ClassVar[Mapping[str, str]] = {
-        **Task.unsupported,
         "namespaceFiles": "there are no namespace files; use 'inputFiles'",
         "cache": "the folder is not kept between executions",
     }
@@ -155,6 +154,8 @@ class Shield(Block, kw_only=True):
         for key, value in zip(own, (task.retry, task.on_error, task.allow_failure), strict=True):
             if value:
                 yield f"task.{key}", f"a Shield's task cannot have '{key}': use the Shield's '{own[key]}'"
+        if self.retry and not self.success:
+            yield "retry", "a Shield retries its task with 'attempts', not 'retry'"
         if task.disabled:
             yield "task.disabled", "a Shield's task cannot be disabled: disable the Shield"
 
@@ -172,7 +173,7 @@ class Repetition(ListBlock, kw_only=True):
 
 
 class ItemLoop(Repetition, kw_only=True):
-    values: Annotated[Any, Mark.TYPED, "A list, or JSON text."]
+    values: Annotated[Any, Mark.TYPED, Mark.ROWS, "A list, JSON text, or the URI of a JSON Lines file."]
     concurrency_limit: Annotated[Natural, "How many items run at once; 0 is no limit."] = 1
     max_failures: MaxFailures = 0
     fail_fast: FailFast = False
@@ -193,6 +194,19 @@ class Loop(ItemLoop, kw_only=True):
 
     transmit_failed: Annotated[bool, Mark.VERBATIM, "If false, failed items do not affect the loop."] = True
     outputs: Annotated[Sequence[Output], Mark.FIXED, "Rendered after each item."] = ()
+    fetch_type: Annotated[Literal["AUTO", "FETCH"], Mark.VERBATIM, "Either keeps `outputs` as values."] = (
+        "AUTO"
+    )
+
+    def objections(self) -> Iterator[Objection]:
+        yield from super().objections()
+        for key, value in (("maxFailures", self.max_failures), ("failFast", self.fail_fast)):
+            if value and not self.transmit_failed:
+                yield (
+                    key,
+                    f"'{key}' has no effect with 'transmitFailed: false', which tolerates every failure",
+                )
+        yield from repeated_ids("outputs", self.outputs)
 
 
 class While(Repetition, kw_only=True):
@@ -210,7 +224,7 @@ class CheckFrequency(Model, kw_only=True):
 
     interval: Duration = 60
     max_iterations: Positive | None = None
-    max_duration: Duration | None = None
+    max_duration: TimeLimit | None = None
 
 
 class LoopUntil(Repetition, kw_only=True):

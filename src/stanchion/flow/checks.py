@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 from stanchion.flow.blocks import Dag, Graph
 from stanchion.flow.definition import IDENTIFIER, Flow
-from stanchion.flow.fields import is_template
+from stanchion.flow.fields import is_template, label_map, label_problem
+from stanchion.flow.inputs import in_dependency_order
 from stanchion.flow.json_schema import schema_problem
 from stanchion.flow.problems import KeyPath, suggestion
 from stanchion.flow.retry import Retry, RetrySetting
@@ -47,7 +49,8 @@ class Checks:
         settings: Settings,
     ) -> None:
         self.flow, self.reading, self.places, self.ids, self.settings = flow, reading, places, ids, settings
-        self.report = reading.report
+        #: Keys that were not read whole: what stands in for them must raise no false alarm.
+        self.faulty = {path[:length] for path, _ in reading.problems for length in range(len(path) + 1)}
         self.task_ids = {name for family, name, _ in ids if family is Task}
         read = set(places.values())
         self.unreadable = {name for _, name, path in ids if path not in read}
@@ -55,8 +58,14 @@ class Checks:
         self.warnings: list[tuple[KeyPath, str]] = []
         self.calls: list[tuple[tuple[str, str], KeyPath]] = []
 
+    def report(self, path: KeyPath, message: str) -> None:
+        self.reading.report(path, message)
+
     def run(self) -> None:
         flow = self.flow
+        if ("labels",) not in self.faulty and (problem := label_problem(label_map(flow.labels))):
+            self.report(("labels",), problem)
+        self._dependencies()
         for key, name in (("id", flow.id), ("namespace", flow.namespace)):
             self._names(f"flow {key}", [(name, (key,))])
         for family, noun in ((Task, "task id"), (Trigger, "trigger id")):
@@ -82,6 +91,18 @@ class Checks:
             elif name and name in seen:
                 self.report(path, f"the {noun} '{name}' is used twice")
             seen.add(name)
+
+    def _dependencies(self) -> None:
+        ids = [item.id for item in self.flow.inputs]
+        for index, item in enumerate(self.flow.inputs):
+            for name in item.depends_on.inputs if item.depends_on else ():
+                if name not in ids:
+                    cause = f"input '{item.id}' depends on '{name}', which is no input"
+                    self.report(("inputs", index, "dependsOn"), cause + suggestion(name, ids))
+        try:
+            in_dependency_order(self.flow.inputs)
+        except ValueError as error:
+            self.report(("inputs",), str(error))
 
     def _descend(self, parent: Task | Flow) -> None:
         members = {id(task) for task in parent.tasks} if isinstance(parent, Graph) else ()
@@ -128,6 +149,8 @@ class Checks:
     def _selectors(self, noun: str, lists: Sequence[Sequence[str]], path: KeyPath) -> None:
         seen: set[str] = set()
         for index, codes in enumerate(lists):
+            if (*path, index) in self.faulty and tuple(codes) == ("*",):
+                continue
             for code in seen.intersection(codes):
                 self.report(
                     (*path, index, "codes"), f"'{code}' is in two {noun}; each selector may be in one"
@@ -167,3 +190,12 @@ class Checks:
                 elif rest and root in declared and rest[0] not in declared[root]:
                     nearest = suggestion(rest[0], declared[root])
                     self.warnings.append((path, f"'{root}.{rest[0]}' is not defined{nearest}"))
+                elif root == "vars" and "render" not in template.functions and self._is_template(rest):
+                    name = ".".join(map(str, (root, *rest)))
+                    self.warnings.append((path, f"'{name}' holds a template; write render({name})"))
+
+    def _is_template(self, keys: list[str]) -> bool:
+        value: Any = self.flow.variables
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return is_template(value)

@@ -8,7 +8,7 @@ import msgspec
 
 from stanchion.flow.blocks import Body, Branches, Tasks
 from stanchion.flow.conditions import Condition
-from stanchion.flow.fields import Duration, Labels, Mark, Model, Objection, Positive
+from stanchion.flow.fields import Labels, Mark, Model, Objection, Positive, Range, TimeLimit
 from stanchion.flow.inputs import Described, Input, Name, Output
 from stanchion.flow.retry import RetrySetting
 from stanchion.flow.triggers import Trigger
@@ -29,7 +29,7 @@ class Sla(Model, kw_only=True):
     id: Name
     type: Annotated[Literal["MAX_DURATION", "EXECUTION_ASSERTION"], Mark.VERBATIM]
     behavior: Annotated[Literal["FAIL", "CANCEL", "NONE"], Mark.VERBATIM, "What a violation does."] = "FAIL"
-    duration: Annotated[Duration | None, Mark.VERBATIM, "For MAX_DURATION."] = None
+    duration: Annotated[TimeLimit | None, Mark.VERBATIM, "For MAX_DURATION."] = None
     assert_: Annotated[str | None, "For EXECUTION_ASSERTION."] = msgspec.field(default=None, name="assert")
     labels: Annotated[Labels, Mark.VERBATIM, "Added on a violation."] = None
 
@@ -45,7 +45,7 @@ class Sla(Model, kw_only=True):
 class PluginDefault(Model, kw_only=True):
     """Keys for every task or trigger of a type."""
 
-    type: Annotated[str, "A type's name, or the start of its Kestra name."]
+    type: Annotated[str, Range(1), "A type's name, or the start of its Kestra name."]
     values: Mapping[str, Any]
     forced: Annotated[bool, "These values win over the task's own."] = False
 
@@ -86,6 +86,8 @@ class Flow(Model, kw_only=True):
     unsupported: ClassVar[Mapping[str, str]] = {
         "timeout": "give it an 'sla' of type MAX_DURATION, or put its tasks in a Sequential with a 'timeout'",
         "checks": "begin the flow with an Assert task",
+        "workerGroup": "every task runs on the engine that owns its execution",
+        **dict.fromkeys(("tenantId", "deleted", "updated", "source"), "Kestra's export added it; remove it"),
     }
 
     def branches(self) -> Branches:

@@ -4,11 +4,14 @@ It works on the parser's events because PyYAML's own loader takes repeated keys 
 `on` and `no` as booleans. Scalars follow YAML 1.2, and keys are always text.
 """
 
+import math
 import re
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import msgspec
 import yaml
 
 from stanchion.flow.problems import FlowError, KeyPath, Problem
@@ -20,13 +23,17 @@ _CONSTANTS = {
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
 # A leading zero marks a code or a postcode more often than a number, so it stays text.
-_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
-_FLOAT = re.compile(r"-?(?:(?:0|[1-9]\d*)?\.\d+(?:[eE][-+]?\d{1,2})?|[1-9]\d*[eE][-+]?\d{1,2})", re.ASCII)
-_SURROGATE_PAIR = re.compile(r"\\\\|\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.IGNORECASE)
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,99}|(?=\.\d))(?P<rest>(?:\.\d+)?(?:[eE][-+]?\d+)?)", re.ASCII)
+# JSON writes an emoji as two escapes, and a few characters bare; YAML refuses or folds them.
+_ONLY_IN_JSON = re.compile(
+    r"\\\\|\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})|([\x7f-\x9f\u2028\u2029\ufffe\uffff])", re.IGNORECASE
+)
+_LINE_START = re.compile(r"(?<=[\n\x85\u2028\u2029])|(?<=\r)(?!\n)")
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
+_TAGS = (*_TEXT_TAGS, "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq")
 _MERGE = "<<"
-#: A task inside an error link lies this many YAML levels below its parent task.
-_LEVELS_PER_TASK = 4
+#: A block's tasks lie two levels below it, and the innermost task needs some for its own keys.
+_LEVELS_PER_TASK, _SPARE_LEVELS = 2, 16
 
 
 class WrittenFloat(float):
@@ -44,17 +51,18 @@ class Document:
     text: str = ""
     data: Any = None
     problems: list[Problem] = field(default_factory=list)
-    #: By the identity of a list or mapping and the index or key in it.
-    marks: dict[tuple[int, str | int], Any] = field(default_factory=dict)
+    #: By identity, each list and mapping, and where its items or keys are. Holding it keeps its identity.
+    marks: dict[int, tuple[Any, dict[Any, Any]]] = field(default_factory=dict)
     start: Any = None
 
     def problem(self, path: KeyPath, message: str) -> Problem:
         """Placed at the deepest part of `path` that was really written."""
         mark, value = self.start, self.data
         for step in path:
-            if (id(value), step) not in self.marks:
+            _, marks = self.marks.get(id(value), (None, {}))
+            if step not in marks:
                 break
-            mark, value = self.marks[id(value), step], value[step]
+            mark, value = marks[step], value[step]
         return _at(self.file, mark, message)
 
 
@@ -62,46 +70,80 @@ def _at(file: str, mark: Any, message: str) -> Problem:
     return Problem(file, mark.line + 1, mark.column + 1, message) if mark else Problem(file, 0, 0, message)
 
 
+def read_text(path: Path, settings: Settings) -> str:
+    """Raises `FlowError`."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(settings.max_flow_size + 1)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise FlowError([Problem(str(path), line, 1, "this is not UTF-8 text; save it as UTF-8")]) from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise FlowError([Problem(str(path), 0, 0, f"it cannot be read: {cause}")]) from None
+    if len(text) > settings.max_flow_size:
+        raise _too_large(str(path), settings)
+    return text
+
+
+def _too_large(file: str, settings: Settings) -> FlowError:
+    limit = f"{settings.max_flow_size} bytes (STANCHION_MAX_FLOW_SIZE)"
+    return FlowError([Problem(file, 1, 1, f"the file is larger than {limit}")])
+
+
 def parse(text: str, file: str, settings: Settings) -> list[Document]:
     """Every document in `text` that is not empty."""
     text = text.removeprefix("\ufeff")
-    if len(text) > settings.max_flow_size:
-        limit = f"larger than {settings.max_flow_size} bytes (STANCHION_MAX_FLOW_SIZE)"
-        raise FlowError([Problem(file, 1, 1, f"the file is {limit}")])
-    if text.lstrip().startswith("{"):
-        text = _SURROGATE_PAIR.sub(_join_surrogates, text)
+    encoded = _json_as_yaml(text).encode(errors="surrogatepass")
+    if len(encoded) > settings.max_flow_size:
+        raise _too_large(file, settings)
     documents, first_lines = [], []
     try:
-        events = yaml.parse(text, Loader=yaml.CSafeLoader)
+        events = yaml.parse(encoded, Loader=yaml.CSafeLoader)
         for event in events:
             if isinstance(event, yaml.DocumentStartEvent):
-                document = _Builder(Document(file), settings).build(events)
-                documents.append(document)
+                documents.append(_Builder(Document(file), settings, events).build())
                 first_lines.append(event.start_mark.line if event.start_mark else 0)
     except yaml.MarkedYAMLError as error:
         raise FlowError([_at(file, error.problem_mark, _explain(error, text))]) from None
-    except (yaml.YAMLError, UnicodeError) as error:
-        cause = str(error).splitlines()[0]
-        raise FlowError([Problem(file, 1, 1, f"this is not YAML text: {cause}")]) from None
-    lines = text.split("\n") if len(documents) > 1 else []
+    except yaml.reader.ReaderError as error:
+        lines = _LINE_START.split(encoded[: error.position].decode(errors="replace"))
+        cause = (
+            f"YAML cannot hold the character U+{error.character:04X}; remove it, or save the file as UTF-8"
+        )
+        raise FlowError([Problem(file, len(lines), len(lines[-1]) + 1, cause)]) from None
+    lines = _LINE_START.split(text) if len(documents) > 1 else []
     for document, (start, end) in zip(documents, pairwise([*first_lines, len(lines)]), strict=False):
-        document.text = "\n".join([*lines[start:end], ""])
+        document.text = "".join(lines[start:end])
     documents = [document for document in documents if document.data is not None]
     if len(documents) == 1:
         documents[0].text = text  # with the comments around it
     return documents
 
 
-def _join_surrogates(match: re.Match[str]) -> str:
-    """JSON writes an emoji as two escapes, which YAML refuses."""
-    return bytes.fromhex(match[1] + match[2]).decode("utf-16-be") if match[1] else match[0]
+def _json_as_yaml(text: str) -> str:
+    def respell(match: re.Match[str]) -> str:
+        if match[1]:
+            return f"\\U{ord(bytes.fromhex(match[1] + match[2]).decode('utf-16-be')):08x}"
+        return f"\\u{ord(match[3]):04x}" if match[3] else match[0]
+
+    try:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    except (ValueError, RecursionError):
+        return text
+    # In JSON a bare tab is only ever spacing, and YAML refuses it in some places.
+    return _ONLY_IN_JSON.sub(respell, text.replace("\t", " "))
 
 
 def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     message = f"invalid YAML: {error.problem} {error.context or ''}".rstrip()
-    line = text.splitlines()[error.problem_mark.line :][:1] if error.problem_mark else []
-    if line and line[0].lstrip(" ").startswith("\t"):
+    line = "".join(_LINE_START.split(text)[error.problem_mark.line :][:1]) if error.problem_mark else ""
+    if line.lstrip(" ").startswith("\t"):
         return f"{message}; indent with spaces, not tabs"
+    if line.lstrip(" -").startswith("\xa0"):
+        return f"{message}; indent with plain spaces, not no-break spaces"
+    if "mapping values are not allowed" in message and line.count(": ") > 1:
+        return f"{message}; a value that holds ': ' needs quotes"
     return message
 
 
@@ -111,25 +153,33 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
         return text
     if text in _CONSTANTS:
         return _CONSTANTS[text]
-    if _INTEGER.fullmatch(text):
+    if not (match := _NUMBER.fullmatch(text)):
+        return text
+    if not match["rest"]:
         return int(text)
-    if len(text) < 100 and _FLOAT.fullmatch(text):
-        number = WrittenFloat(text)
-        number.written = text
-        return number
-    return text
+    number = WrittenFloat(text)
+    number.written = text
+    return number if math.isfinite(number) else text
+
+
+class _Anchor(NamedTuple):
+    value: Any
+    nodes: int
+    characters: int
+    levels: int
 
 
 class _Builder:
-    def __init__(self, document: Document, settings: Settings) -> None:
-        self.document = document
-        self.settings = settings
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.nodes = 0
+    """Counts what a document holds with its aliases expanded, since that is what everything later sees."""
 
-    def build(self, events: Any) -> Document:
-        self.events = events
-        first = next(events)
+    def __init__(self, document: Document, settings: Settings, events: Any) -> None:
+        self.document, self.settings, self.events = document, settings, events
+        self.most_levels = settings.max_flow_nesting * _LEVELS_PER_TASK + _SPARE_LEVELS
+        self.anchors: dict[str, _Anchor] = {}
+        self.nodes = self.characters = self.deepest = 0
+
+    def build(self) -> Document:
+        first = next(self.events)
         self.document.start = first.start_mark
         self.document.data = self._value(first, ())
         return self.document
@@ -137,63 +187,78 @@ class _Builder:
     def _refuse(self, event: Any, message: str) -> FlowError:
         return FlowError([*self.document.problems, _at(self.document.file, event.start_mark, message)])
 
+    def _note(self, event: Any, message: str) -> None:
+        self.document.problems.append(_at(self.document.file, event.start_mark, message))
+
     def _value(self, event: Any, path: KeyPath) -> Any:
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self.anchors:
+            if (anchor := self.anchors.get(event.anchor or "")) is None:
                 raise self._refuse(event, f"the alias *{event.anchor} has no anchor before it")
-            value, size = self.anchors[event.anchor]
-            self._count(event, size)
-            return value
-        if event.tag and event.tag not in _TEXT_TAGS and not event.tag.startswith("tag:yaml.org,2002:"):
-            raise self._refuse(event, f"the YAML tag {event.tag} is not supported; quote the value")
-        if len(path) > self.settings.max_flow_nesting * _LEVELS_PER_TASK:
-            raise self._refuse(event, "the nesting is too deep (STANCHION_MAX_FLOW_NESTING)")
-        before = self.nodes
-        self._count(event, 1)
-        if isinstance(event, yaml.ScalarEvent):
-            value = _scalar(event)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = self._list(path)
-        else:
-            value = self._mapping(event, path)
-        if event.anchor:
-            self.anchors[event.anchor] = value, self.nodes - before
+            self._count(event, anchor.nodes, anchor.characters, len(path) + anchor.levels)
+            return anchor.value
+        if event.tag and event.tag not in _TAGS:
+            tag = event.tag.replace("tag:yaml.org,2002:", "!!")
+            self._note(event, f"the YAML tag {tag} is not supported; remove it, or quote the value")
+        if not event.anchor:
+            return self._node(event, path)
+        nodes, characters, deepest = self.nodes, self.characters, self.deepest
+        self.deepest = 0
+        value = self._node(event, path)
+        sizes = self.nodes - nodes, self.characters - characters, self.deepest - len(path)
+        self.anchors[event.anchor] = _Anchor(value, *sizes)
+        self.deepest = max(self.deepest, deepest)
         return value
 
-    def _count(self, event: Any, nodes: int) -> None:
+    def _node(self, event: Any, path: KeyPath) -> Any:
+        if isinstance(event, yaml.ScalarEvent):
+            self._count(event, 1, len(event.value), len(path))
+            return _scalar(event)
+        self._count(event, 1, 0, len(path))
+        return self._list(path) if isinstance(event, yaml.SequenceStartEvent) else self._mapping(event, path)
+
+    def _count(self, event: Any, nodes: int, characters: int, level: int) -> None:
         self.nodes += nodes
+        self.characters += characters
+        if level > self.deepest:
+            self.deepest = level
+            if level > self.most_levels:
+                raise self._refuse(event, "the nesting is too deep (STANCHION_MAX_FLOW_NESTING)")
         if self.nodes > self.settings.max_flow_nodes:
             limit = f"{self.settings.max_flow_nodes} values (STANCHION_MAX_FLOW_NODES)"
             raise self._refuse(event, f"with its aliases expanded, the flow has more than {limit}")
+        if self.characters > self.settings.max_flow_size:
+            limit = f"{self.settings.max_flow_size} bytes (STANCHION_MAX_FLOW_SIZE)"
+            raise self._refuse(event, f"with its aliases expanded, the flow is larger than {limit}")
+
+    def _marks(self, container: Any) -> dict[Any, Any]:
+        return self.document.marks.setdefault(id(container), (container, {}))[1]
 
     def _list(self, path: KeyPath) -> list[Any]:
         items: list[Any] = []
+        marks = self._marks(items)
         while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
-            self.document.marks[id(items), len(items)] = event.start_mark
+            marks[len(items)] = event.start_mark
             items.append(self._value(event, (*path, len(items))))
         return items
 
     def _mapping(self, start: Any, path: KeyPath) -> dict[str, Any]:
         entries: dict[str, Any] = {}
+        marks, merged = self._marks(entries), []
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._refuse(start, "a key must be text; a value that starts with {{ needs quotes")
             key = event.value
+            self.characters += len(key)
+            value = self._value(next(self.events), (*path, key))
+            if key == _MERGE and not event.style:
+                merged += value if isinstance(value, list) else [value]
+                continue
             if key in entries:
-                dotted = ".".join(map(str, (*path, key)))
-                problem = _at(self.document.file, event.start_mark, f"the key '{key}' is repeated ({dotted})")
-                self.document.problems.append(problem)
-            self.document.marks[id(entries), key] = event.start_mark
-            entries[key] = self._value(next(self.events), (*path, key))
-        if _MERGE in entries:
-            self._merge(start, entries)
-        return entries
-
-    def _merge(self, start: Any, entries: dict[str, Any]) -> None:
-        merged = entries.pop(_MERGE)
-        del self.document.marks[id(entries), _MERGE]
-        for source in merged if isinstance(merged, list) else [merged]:
+                self._note(event, f"the key '{key}' is repeated ({'.'.join(map(str, (*path, key)))})")
+            marks[key], entries[key] = event.start_mark, value
+        for source in merged:
             if not isinstance(source, dict):
                 raise self._refuse(start, "'<<' merges mappings only")
-            for key, value in source.items():
-                entries.setdefault(key, value)
+            for key in [key for key in source if key not in entries]:
+                marks[key], entries[key] = self._marks(source)[key], source[key]
+        return entries

@@ -1,6 +1,7 @@
 """Typed objects as a flow document, so that they are checked and stored like any other flow."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Mapping
 from datetime import timedelta
@@ -13,6 +14,7 @@ from stanchion.errors import Refusal
 from stanchion.flow.fields import Model
 from stanchion.flow.models import fields_of
 from stanchion.flow.registry import Registry
+from stanchion.flow.task import MapperSource
 
 
 def main_script() -> Path | None:
@@ -27,7 +29,10 @@ class Export:
         self.functions: dict[str, Callable[..., Any]] = {}
 
     def text(self, model: Model) -> str:
-        return json.dumps(self._plain(model), indent=2)
+        try:
+            return json.dumps(self._plain(model), indent=2, allow_nan=False)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise Refusal(f"a flow holds only JSON data: {error}") from None
 
     def _plain(self, value: Any) -> Any:
         if isinstance(value, Model):
@@ -40,17 +45,26 @@ class Export:
             return value.total_seconds()
         if callable(value):
             return self._reference(value)
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
         try:
-            return msgspec.to_builtins(value, str_keys=True)
+            return msgspec.to_builtins(value, str_keys=True, builtin_types=(bytes,))
         except TypeError:
-            raise Refusal(f"a flow holds only JSON data, and {value!r} is not") from None
+            raise TypeError(f"must be JSON data, not {type(value).__name__}") from None
 
     def _model(self, model: Model) -> dict[str, Any]:
         keys = fields_of(type(model)).keys.values()
         given = ((key, getattr(model, key.attribute)) for key in keys)
-        plain = {
-            key.name: self._plain(value) for key, value in given if key.required or value is not key.default
-        }
+        plain = {}
+        for key, value in given:
+            if callable(value) and key.attribute.endswith("_mapper"):
+                value = MapperSource(python=value)
+            if key.required or value is not key.default:
+                try:
+                    plain[key.name] = self._plain(value)
+                except TypeError as error:
+                    owner = f"{type(model).__name__} '{getattr(model, 'id', '')}'".removesuffix(" ''")
+                    raise Refusal(f"{owner}: '{key.name}' {error}") from None
         for family, registry in self._families.items():
             if isinstance(model, family):
                 if (kind := registry.kind_of(type(model))) is None:

@@ -11,11 +11,17 @@ from typing import Annotated, Any, ClassVar, Literal, dataclass_transform
 
 import msgspec
 
+FILE_SCHEME = "stanchion://"
+
 
 class Mark(Enum):
     """Put in `Annotated[...]`, beside a plain string that describes the key."""
 
     DURATION = auto()
+    #: A duration that cannot be zero.
+    LIMIT = auto()
+    #: A template may give the URI of a stored file, with one value on each line.
+    ROWS = auto()
     #: Taken as written. Every other key of a task may hold templates.
     VERBATIM = auto()
     #: Its parts may hold templates, but it cannot be one as a whole.
@@ -39,6 +45,7 @@ class Range(msgspec.Struct, frozen=True):
 
 #: Pass it to `durations.seconds` to use it.
 Duration = Annotated[float | str | timedelta, Mark.DURATION]
+TimeLimit = Annotated[Duration, Mark.LIMIT]
 Function = Annotated[str | Callable[..., Any], Mark.FUNCTION, Mark.VERBATIM]
 Natural = Annotated[int, Range(0)]
 Positive = Annotated[int, Range(1)]
@@ -54,10 +61,15 @@ class Model(msgspec.Struct, kw_only=True, rename="camel", omit_defaults=True):
 
     #: True in the base of a family: models that are told apart by a `type` key, such as tasks.
     is_family: ClassVar[bool] = False
-    #: Other spellings of keys: the other spelling, then ours.
+    #: Other spellings of keys: the other spelling, then ours. Like `unsupported`, it adds to the bases'.
     spellings: ClassVar[Mapping[str, str]] = {}
     #: Keys that Kestra has and that cannot take effect here, each with what to do instead.
     unsupported: ClassVar[Mapping[str, str]] = {}
+
+    @classmethod
+    def prepared(cls, written: dict[str, Any]) -> dict[str, Any]:
+        """The keys to read, for a model in which one key decides how another is to be taken."""
+        return written
 
     def objections(self) -> Iterator[Objection]:
         """Rules that span keys. Called on loading, so a key may still hold an unrendered template."""
@@ -82,6 +94,15 @@ def label_map(labels: Labels) -> dict[str, str]:
     if isinstance(labels, Mapping):
         return dict(labels)
     return {label.key: label.value for label in labels or ()}
+
+
+def label_problem(labels: Mapping[str, str]) -> str | None:
+    for key, value in labels.items():
+        if key.startswith("system."):
+            return f"labels that begin with 'system.' are the engine's, such as '{key}'"
+        if not key.strip() or not value.strip():
+            return f"a label needs a key and a value, unlike '{key}: {value}'"
+    return None
 
 
 def merged(weak: Mapping[str, Any], strong: Mapping[str, Any]) -> dict[str, Any]:

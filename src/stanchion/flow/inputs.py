@@ -1,23 +1,20 @@
-"""Typed inputs and outputs: how they are declared, and how a value becomes one."""
+"""Typed inputs and outputs, as they are declared."""
 
-import json
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import UTC, date, datetime, time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 
-from stanchion.durations import as_iso, seconds
-from stanchion.errors import Refusal
-from stanchion.expressions import to_text
-from stanchion.flow import document
-from stanchion.flow.fields import Mark, Model, Objection, Range, is_template
+from stanchion.durations import seconds
+from stanchion.expressions import matches_whole, to_text
+from stanchion.flow.conversions import LISTS, Unfit, convert
+from stanchion.flow.conversions import as_moment as as_moment
+from stanchion.flow.document import WrittenFloat
+from stanchion.flow.fields import FILE_SCHEME as FILE_SCHEME
+from stanchion.flow.fields import Mark, Model, Objection, Range
 from stanchion.flow.problems import suggestion
-from stanchion.flow.shapes import ANYTHING, Reading, as_number, as_truth
-from stanchion.settings import Settings
-
-FILE_SCHEME = "stanchion://"
+from stanchion.flow.shapes import ANYTHING
 
 ValueType = Literal[
     "STRING", "INT", "FLOAT", "BOOL", "BOOLEAN", "SELECT", "ENUM", "MULTISELECT", "ARRAY", "JSON", "YAML",
@@ -26,7 +23,6 @@ ValueType = Literal[
 Name = Annotated[str, Mark.VERBATIM, Range(1)]
 Described = Annotated[str | None, Mark.VERBATIM]
 
-_LISTS = ("ARRAY", "MULTISELECT")
 _CHOICES = ("SELECT", "ENUM", "MULTISELECT")
 _DATES = ("DATE", "TIME", "DATETIME")
 #: The types for which each key has an effect.
@@ -35,7 +31,8 @@ _APPLIES = {
     "expression": _CHOICES,
     "allowCustomValue": _CHOICES,
     "autoSelectFirst": _CHOICES,
-    "itemType": _LISTS,
+    "isRadio": _CHOICES,
+    "itemType": LISTS,
     "validator": ("STRING", "SECRET"),
     "min": ("INT", "FLOAT", "DURATION"),
     "max": ("INT", "FLOAT", "DURATION"),
@@ -43,76 +40,14 @@ _APPLIES = {
     "before": _DATES,
     "allowedFileExtensions": ("FILE",),
 }
-
-
-def as_moment(value: Any) -> datetime:
-    """UTC if no offset is given."""
-    try:
-        moment = datetime.fromisoformat(str(value).strip())
-    except ValueError:
-        raise ValueError(f"{value!r} is not a date and time such as 2030-01-31T09:00:00Z") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _matching(pattern: str) -> Callable[[Any], str]:
-    def convert(value: Any) -> str:
-        if not re.fullmatch(pattern, text := str(value).strip()):
-            raise TypeError
-        return text
-
-    return convert
-
-
-def _from_json(value: Any) -> Any:
-    return msgspec.json.decode(value) if isinstance(value, str) else msgspec.to_builtins(value, str_keys=True)
-
-
-def _from_yaml(value: Any) -> Any:
-    if not isinstance(value, str):
-        return _from_json(value)
-    found = document.parse(value, "YAML", Settings())
-    return ANYTHING.read(found[0].data, (), Reading(), templated=False) if found else None
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else to_text(msgspec.to_builtins(value, str_keys=True))
-
-
-#: How to convert to each type, and what to say that it expects.
-_SCALARS: dict[str, tuple[Callable[[Any], Any], str]] = {
-    "INT": (lambda value: as_number(value, whole=True), "a whole number"),
-    "FLOAT": (lambda value: float(as_number(value, whole=False)), "a number such as 1.5"),
-    "BOOL": (as_truth, "true or false"),
-    "BOOLEAN": (as_truth, "true or false"),
-    "JSON": (_from_json, "JSON"),
-    "YAML": (_from_yaml, "YAML"),
-    "DATE": (lambda value: date.fromisoformat(str(value).strip()).isoformat(), "a date such as 2030-01-31"),
-    "TIME": (lambda value: time.fromisoformat(str(value).strip()).isoformat(), "a time such as 09:30:00"),
-    "DATETIME": (
-        lambda value: as_moment(value).astimezone(UTC).isoformat().replace("+00:00", "Z"),
-        "a date and time such as 2030-01-31T09:00:00Z",
-    ),
-    "DURATION": (lambda value: as_iso(seconds(value)), "a duration such as 30s or PT1M"),
-    "URI": (_matching(r"[A-Za-z][A-Za-z0-9+.-]*:\S+"), "a URI"),
-    "EMAIL": (_matching(r"[^@\s]+@[^@\s]+"), "an e-mail address"),
-    "FILE": (_matching(FILE_SCHEME + ".+"), "a file"),
-}
 _JSON_TYPES = {"INT": "integer", "FLOAT": "number", "BOOL": "boolean", "BOOLEAN": "boolean"}
-
-
-def convert(kind: str, value: Any, item_kind: str | None = None) -> Any:
-    """`value` as JSON data of that type, or a ValueError that says what is expected."""
-    to_kind, expected = _SCALARS.get(kind, (_as_text, "a list" if kind in _LISTS else "text"))
-    try:
-        if kind not in _LISTS:
-            return to_kind(value)
-        if not isinstance(items := _from_json(value), list | tuple):
-            raise TypeError
-    except (TypeError, ValueError, OverflowError, Refusal):
-        raise ValueError(
-            f"expected {expected}, got {json.dumps(value, default=str, ensure_ascii=False)[:80]}"
-        ) from None
-    return [convert(item_kind, item) if item_kind else item for item in items]
+_JSON_FORMATS = {
+    "DATE": "date",
+    "DATETIME": "date-time",
+    "EMAIL": "email",
+    "URI": "uri",
+    "SECRET": "password",
+}
 
 
 class DependsOn(Model, kw_only=True):
@@ -148,67 +83,127 @@ class Input(Model, kw_only=True):
 
     spellings: ClassVar[Mapping[str, str]] = {"name": "id", "options": "values"}
 
+    unsupported: ClassVar[Mapping[str, str]] = {"extension": "use 'allowedFileExtensions'"}
+
+    @classmethod
+    def prepared(cls, written: dict[str, Any]) -> dict[str, Any]:
+        """A text's default of `3.10` is not the number 3.1."""
+        if str(written.get("itemType") or written.get("type")).upper() not in (
+            "NONE",
+            "STRING",
+            "SECRET",
+            *_CHOICES,
+        ):
+            return written
+        return {
+            key: _spelled(value) if key in ("defaults", "prefill") else value
+            for key, value in written.items()
+        }
+
+    @property
+    def must_be_given(self) -> bool:
+        conditional = self.depends_on and self.depends_on.condition
+        return self.required and self.defaults is None and not self.auto_select_first and not conditional
+
     def objections(self) -> Iterator[Objection]:
+        found = list(self._key_objections())
+        yield from ((key, f"input '{self.id}': {cause}") for key, cause in found or self._value_objections())
+
+    def _key_objections(self) -> Iterator[Objection]:
         given = msgspec.to_builtins(self)
         for key, kinds in _APPLIES.items():
             if key in given and self.type not in kinds:
-                yield key, f"'{key}' does not apply to an input of type {self.type}"
-        if self.item_type in (*_LISTS, "SECRET", "SELECT", "ENUM"):
+                yield key, f"'{key}' does not apply to the type {self.type}"
+        if self.item_type in (*LISTS, "SECRET", "SELECT", "ENUM"):
             yield "itemType", f"'itemType' cannot be {self.item_type}"
-        if self.type in _CHOICES and not self.values and not self.expression:
-            yield "type", f"an input of type {self.type} needs 'values' or 'expression'"
+        if self.type in _CHOICES and bool(self.values) == bool(self.expression):
+            yield "type", f"the type {self.type} needs either 'values' or 'expression'"
+
+    def _value_objections(self) -> Iterator[Objection]:
         try:
-            re.compile(self.validator or "")
-            self._bounds()
-        except (re.error, ValueError) as error:
-            yield "", f"the limits of input '{self.id}' are not valid: {error}"
+            self._matches("")
+            least, most = self._bounds()
+        except ValueError as error:
+            yield "", f"its limits are not valid: {error}"
             return
-        if self.defaults is not None and not is_template(json.dumps(self.defaults)):
+        if least is not None and most is not None and least > most:
+            yield "", "its lower limit is above its upper limit"
+        elif self.defaults is not None and not ANYTHING.renderer(self.defaults, "defaults", typed=True):
             try:
                 self.accept(self.defaults, self.values)
-            except ValueError as error:
-                yield "defaults", f"the default of input '{self.id}' is not valid: {error}"
+            except Unfit as unfit:
+                cause = f"expected {unfit.expected}" if self.type == "SECRET" else unfit
+                yield "defaults", f"its default is not valid: {cause}"
+
+    def _matches(self, text: Any) -> bool:
+        return self.validator is None or matches_whole(self.validator, text)
 
     def _bounds(self) -> list[Any]:
         bounds = (self.after, self.before) if self.type in _DATES else (self.min, self.max)
         return [None if bound is None else self._comparable(convert(self.type, bound)) for bound in bounds]
 
     def _comparable(self, value: Any) -> Any:
-        return (
-            seconds(value)
-            if self.type == "DURATION"
-            else as_moment(value)
-            if self.type == "DATETIME"
-            else value
-        )
+        if self.type == "DURATION":
+            return seconds(value)
+        return as_moment(value) if self.type == "DATETIME" else value
 
     def accept(self, given: Any, choices: Sequence[str] | None) -> Any:
-        """The value that expressions see, or a ValueError."""
+        """The value that expressions see. Raises `Unfit`."""
         value = convert(self.type, given, self.item_type)
         if choices is not None and not self.allow_custom_value:
             for chosen in map(to_text, value if self.type == "MULTISELECT" else [value]):
                 if chosen not in choices:
-                    raise ValueError(
-                        f"'{chosen}' is not one of {', '.join(choices)}{suggestion(chosen, choices)}"
-                    )
-        if self.validator and not re.fullmatch(self.validator, value):
-            raise ValueError(f"it does not match {self.validator}")
-        if self.allowed_file_extensions and not value.endswith(tuple(self.allowed_file_extensions)):
-            raise ValueError(f"the file's name must end with {' or '.join(self.allowed_file_extensions)}")
+                    raise Unfit(f"one of {', '.join(choices)}", chosen, suggestion(chosen, choices))
+        if not self._matches(value):
+            raise Unfit(f"text that matches {self.validator}", value)
+        extensions = self.allowed_file_extensions
+        if extensions and not value.lower().endswith(tuple(map(str.lower, extensions))):
+            raise Unfit(f"a file whose name ends with {' or '.join(extensions)}", value.rpartition("/")[2])
         least, most = self._bounds()
         if least is not None and self._comparable(value) < least:
-            raise ValueError(f"{value} is below the limit of {self.after or self.min}")
+            raise Unfit(f"{self.after} or later" if self.after else f"at least {self.min}", value)
         if most is not None and self._comparable(value) > most:
-            raise ValueError(f"{value} is above the limit of {self.before or self.max}")
+            raise Unfit(f"{self.before} or earlier" if self.before else f"at most {self.max}", value)
         return value
 
     def json_schema(self) -> dict[str, Any]:
-        schema: dict[str, Any] = {"enum": list(self.values)} if self.values else {}
-        if self.type in _LISTS:
+        """For forms, and for models that call the flow as a tool."""
+        kind = self.item_type or ("JSON" if self.type == "ARRAY" else self.type)
+        schema: dict[str, Any] = {} if kind in ("JSON", "YAML") else {"type": _JSON_TYPES.get(kind, "string")}
+        if kind in _JSON_FORMATS:
+            schema["format"] = _JSON_FORMATS[kind]
+        if self.values and schema.get("type") == "string":
+            schema["examples" if self.allow_custom_value else "enum"] = list(self.values)
+        if self.type in LISTS:
             schema = {"type": "array", "items": schema}
-        elif self.type not in ("JSON", "YAML"):
-            schema["type"] = _JSON_TYPES.get(self.type, "string")
-        return {**schema, "description": self.description} if self.description else schema
+        notes = {"title": self.display_name, "description": self.description}
+        if self.type in ("INT", "FLOAT"):
+            notes["minimum"], notes["maximum"] = self._bounds()
+        return schema | {name: note for name, note in notes.items() if note is not None}
+
+
+def _spelled(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_spelled(item) for item in value]
+    return value.written if isinstance(value, WrittenFloat) else value
+
+
+def in_dependency_order(declared: Sequence[Input]) -> list[Input]:
+    """As written, except that each follows those that it depends on. Raises ValueError for a cycle."""
+    by_id = {item.id: item for item in declared}
+    ordered: dict[str, Input] = {}
+
+    def add(item: Input, waiting: tuple[str, ...]) -> None:
+        if item.id in waiting:
+            raise ValueError(f"inputs depend on each other: {' -> '.join((*waiting, item.id))}")
+        for name in item.depends_on.inputs if item.depends_on else ():
+            if name in by_id and name not in ordered:
+                add(by_id[name], (*waiting, item.id))
+        ordered.setdefault(item.id, item)
+
+    for item in declared:
+        add(item, ())
+    return list(ordered.values())
 
 
 class Output(Model, kw_only=True):
@@ -220,3 +215,9 @@ class Output(Model, kw_only=True):
     required: Annotated[bool, Mark.VERBATIM, "If false, it is left out when it cannot be rendered."] = True
     description: Described = None
     display_name: Described = None
+
+
+def repeated_ids(key: str, declared: Sequence[Input] | Sequence[Output]) -> Iterator[Objection]:
+    for name, count in Counter(item.id for item in declared).items():
+        if count > 1:
+            yield key, f"the id '{name}' is used twice in '{key}'"

@@ -2,8 +2,9 @@
 
 import hashlib
 import re
+import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,13 @@ import msgspec
 
 from stanchion.flow.checks import Checks
 from stanchion.flow.conditions import Condition
-from stanchion.flow.definition import Flow, PluginDefault
-from stanchion.flow.document import Document, parse
-from stanchion.flow.fields import Model, merged
+from stanchion.flow.defaults import Defaults
+from stanchion.flow.definition import Flow
+from stanchion.flow.document import Document, parse, read_text
 from stanchion.flow.models import fields_of
-from stanchion.flow.problems import FlowError, KeyPath, Problem
-from stanchion.flow.registry import CONDITIONS, TRIGGERS, Kind, Registry
-from stanchion.flow.shapes import Reading
+from stanchion.flow.problems import FlowError, KeyPath, Problem, nearest
+from stanchion.flow.registry import CONDITIONS, TRIGGERS, Registry
+from stanchion.flow.shapes import INVALID, TEXT, Reading
 from stanchion.flow.task import MapperSource, Task
 from stanchion.flow.triggers import Trigger
 from stanchion.settings import Settings
@@ -27,6 +28,12 @@ from stanchion.settings import Settings
 _MAY_HOLD_SECRETS = re.compile(
     r"secret|auth|cookie|passw|token|sensitive|connection|encrypt|api.?key|webhook|slack|://[^/\s]*@",
     re.IGNORECASE,
+)
+_UNLIMITED = Settings(
+    max_flow_size=sys.maxsize,
+    max_flow_tasks=sys.maxsize,
+    max_flow_nesting=sys.maxsize,
+    max_flow_nodes=sys.maxsize,
 )
 
 
@@ -48,7 +55,7 @@ class LoadedFlow:
     source: Source
     #: Each task's `type`, as it was written.
     types: Mapping[str, str]
-    #: What is suspect, but not wrong until it is reached.
+    #: What is suspect, but not wrong until it is reached. Like `calls`, not sought in a stored flow.
     warnings: list[Problem]
     #: The flows that it calls by a fixed name, and where.
     calls: list[tuple[str, str, Problem]]
@@ -91,16 +98,21 @@ class Loader:
         return {Task: self.tasks, Trigger: TRIGGERS, Condition: CONDITIONS}
 
     def load(self, source: Source, file: str, *, stored: bool = False) -> list[LoadedFlow]:
-        """Every flow in the text. A `stored` flow has its mapper files with it, and they have been checked."""
-        documents = parse(source.text, file, self.settings)
-        if not documents:
-            raise FlowError([Problem(file, 1, 1, "the file is empty; a flow needs 'id' and 'tasks'")])
-        flows, problems = [], []
-        for document in documents:
-            try:
-                flows.append(_FlowReading(self, document, source, stored).flow())
-            except FlowError as error:
-                problems += error.problems
+        """Every flow in the text. A `stored` flow has its mapper files with it, and is not judged again:
+        executions depend on it, whatever has become of the rules and the limits since."""
+        loader = replace(self, settings=_UNLIMITED) if stored else self
+        try:
+            documents = parse(source.text, file, loader.settings)
+            if not documents:
+                raise FlowError([Problem(file, 1, 1, "the file is empty; a flow needs 'id' and 'tasks'")])
+            flows, problems = [], []
+            for document in documents:
+                try:
+                    flows.append(_FlowReading(loader, document, source, stored).flow())
+                except FlowError as error:
+                    problems += error.problems
+        except RecursionError:
+            problems = [Problem(file, 1, 1, "the nesting is too deep for Python's stack")]
         if problems:
             raise FlowError(problems)
         return flows
@@ -108,84 +120,89 @@ class Loader:
 
 class _FlowReading(Reading):
     def __init__(self, loader: Loader, document: Document, source: Source, stored: bool) -> None:
-        super().__init__()
-        self.loader, self.document, self.source, self.stored = loader, document, source, stored
+        super().__init__(stored=stored)
+        if not isinstance(document.data, dict):
+            raise FlowError([document.problem((), "a flow is a mapping with 'id' and 'tasks'")])
+        self.loader, self.document, self.source = loader, document, source
         self.families = loader.families
-        self.defaults: list[PluginDefault] = []
+        self.defaults = Defaults(document.data)
         self.files: dict[str, str] = {}
         self.types: dict[str, str] = {}
         #: Where each task and trigger was written, by its identity.
         self.places: dict[int, KeyPath] = {}
         #: Also those that could not be read, so that references to them raise no false alarm.
         self.ids: list[tuple[type, str, KeyPath]] = []
+        #: What to call the task or trigger at each place.
+        self.titles: dict[KeyPath, str] = {}
         self.depth = 0
 
     def flow(self) -> LoadedFlow:
-        document, data = self.document, self.document.data
-        if not isinstance(data, dict):
-            raise FlowError([document.problem((), "a flow is a mapping with 'id' and 'tasks'")])
-        written = data.get("pluginDefaults") or data.get("taskDefaults") or []
-        shape = fields_of(Flow).keys["pluginDefaults"].shape
-        if isinstance(written, list) and isinstance(shape.read(written, (), trial := Reading(), False), list):
-            # As written, so that each value is read by the shape of the key that it lands in.
-            self.defaults = [] if trial.problems else [PluginDefault(**entry) for entry in written]
-        flow = fields_of(Flow).build(data, (), self, templated=True, owner="the flow")
+        document = self.document
+        flow = fields_of(Flow).build(document.data, (), self, templated=True, owner="the flow")
         checks = Checks(flow, self, self.places, self.ids, self.loader.settings)
-        checks.run()
+        if not self.stored:
+            checks.run()
+            self.problems += self.defaults.problems(list(self.families.values()))
         if self.problems or document.problems:
-            raise FlowError([*document.problems, *(document.problem(*problem) for problem in self.problems)])
+            raise FlowError([*document.problems, *(self._placed(*problem) for problem in self.problems)])
         return LoadedFlow(
             definition=flow,
             source=Source(document.text, self.source.folder, self.files),
             types=self.types,
-            warnings=sorted({document.problem(*warning) for warning in checks.warnings}),
+            warnings=sorted(
+                {self._placed(*warning) for warning in (*checks.warnings, *self.defaults.unused())}
+            ),
             calls=[(*called, document.problem(path, "")) for called, path in checks.calls],
         )
 
+    def _placed(self, path: KeyPath, message: str) -> Problem:
+        """Names the task as well as the line, for those who see no lines."""
+        path = self.defaults.origin(path)
+        titles = (self.titles.get(path[:length]) for length in range(len(path), 0, -1))
+        title = next(filter(None, titles), None)
+        if title and title.partition(" ")[2] not in message:
+            message = f"{title}: {message}"
+        return self.document.problem(path, message)
+
     def member(self, family: type, value: Any, path: KeyPath) -> Any:
         registry = self.families[family]
-        name, given_id = value.get("type"), str(value.get("id") or "")
+        name, given_id = value.get("type"), TEXT.read(value.get("id"), (), Reading(), templated=False)
+        given_id = "" if given_id is INVALID else given_id
         self.ids.append((family, given_id, path))
+        title = f"{registry.noun} '{given_id}'" if given_id else f"a {registry.noun}"
+        if given_id:
+            self.titles[path] = title
         if not isinstance(name, str):
-            return self.report(path, f"{registry.noun} '{given_id}' needs a 'type'")
+            misspelt = nearest("type", value.keys() - {"type"}, likeness=0.75)
+            return self.lose(path, f"{title} needs a 'type'" + (f", not '{misspelt}'" if misspelt else ""))
         kind = registry.find(name)
         if kind is None:
-            return self.report((*path, "type"), registry.why_unknown(name))
+            return self.lose((*path, "type"), registry.why_unknown(name))
         if self.depth >= self.loader.settings.max_flow_nesting:
-            return self.report(
+            return self.lose(
                 path, f"tasks are nested more than {self.depth} deep (STANCHION_MAX_FLOW_NESTING)"
             )
         try:
             model = kind.load()
         except ImportError as error:
-            return self.report((*path, "type"), f"the type '{name}' cannot be imported: {error}")
-        keys = self._with_defaults(kind, model, {key: value[key] for key in value if key != "type"})
-        self.depth += 1
-        owner = (
-            f"{registry.noun} '{given_id}' ({kind.name})" if given_id else f"the {kind.name} {registry.noun}"
+            return self.lose((*path, "type"), f"the type '{name}' cannot be imported: {error}")
+        keys = self.defaults.apply(
+            kind, name, model, {key: value[key] for key in value if key != "type"}, path
         )
-        member = fields_of(model).build(keys, path, self, templated=True, owner=owner)
-        self.depth -= 1
+        losses, self.depth = self.losses, self.depth + 1
+        member = fields_of(model).build(keys, path, self, templated=True, owner=f"{title} ({kind.name})")
+        # What it lacks inside is no loss to the model around it.
+        self.losses, self.depth = losses, self.depth - 1
         self.places[id(member)] = path
         if isinstance(member, Task):
             self.types[member.id] = name
             self._read_mappers(member, path)
         return member
 
-    def _with_defaults(self, kind: Kind, model: type[Model], keys: dict[str, Any]) -> dict[str, Any]:
-        for default in reversed(self.defaults):
-            exact = default.type in kind.names
-            if exact or any(name.startswith(default.type) for name in kind.names[1:]):
-                # A prefix spans types, so it gives each only the keys that it has.
-                known = {*fields_of(model).keys, *model.spellings}
-                values = {key: value for key, value in default.values.items() if exact or key in known}
-                keys = merged(keys, values) if default.forced else merged(values, keys)
-        return keys
-
     def _read_mappers(self, task: Task, path: KeyPath) -> None:
         for key, attribute in (("errorMapper", "error_mapper"), ("outputMapper", "output_mapper")):
             mapper = getattr(task, attribute, None)
-            if isinstance(mapper, MapperSource) and mapper.file:
+            if isinstance(mapper, MapperSource) and mapper.file is not None:
                 mapper = self._mapper_file(mapper.file, (*path, key, "file"))
                 setattr(task, attribute, mapper)
             if (
@@ -202,9 +219,7 @@ class _FlowReading(Reading):
             self.report(path, f"this flow has no folder to find '{name}' in; put the mapper in the flow")
         else:
             try:
-                self.files[name] = Path(self.source.folder, name).read_text(encoding="utf-8-sig")
-            except (OSError, ValueError) as error:
-                self.report(
-                    path, f"the mapper file '{name}' cannot be read: {getattr(error, 'strerror', error)}"
-                )
+                self.files[name] = read_text(Path(self.source.folder, name), self.loader.settings)
+            except FlowError as error:
+                self.report(path, f"the mapper file '{name}': {error.problems[0].message}")
         return self.files.get(name)

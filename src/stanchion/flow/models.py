@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from stanchion.flow.fields import Mark, Model, Range
-from stanchion.flow.problems import KeyPath, suggestion
+from stanchion.flow.problems import KeyPath, nearest, suggestion
+from stanchion.flow.rows import Rows
 from stanchion.flow.shapes import (
     ANYTHING,
     INVALID,
@@ -63,7 +64,9 @@ class _Definition(Shape):
     written_as = (dict,)
 
     def read(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
-        return super().read(value, path, reading, templated and isinstance(value, dict))
+        if not isinstance(value, dict):
+            return reading.lose(path, self.misfit(value, path))
+        return self.convert(value, path, reading, templated)
 
     def schema(self, definitions: Schema, templated: bool) -> Schema:
         return self.own_schema(definitions, templated)
@@ -78,8 +81,6 @@ class Member(_Definition):
         self.family = family
 
     def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
-        if not isinstance(value, dict):
-            raise TypeError
         return reading.member(self.family, value, path)
 
     def own_schema(self, definitions: Schema, templated: bool) -> Schema:
@@ -91,51 +92,60 @@ class Fields(_Definition):
 
     def __init__(self, model: type[Model]) -> None:
         self.model = model
+        self.spellings = _inherited(model, "spellings")
+        self.unsupported = _inherited(model, "unsupported")
 
     @cached_property
     def keys(self) -> dict[str, Key]:
         keys = (_key(field) for field in msgspec.structs.fields(self.model))
         return {key.name: key for key in keys}
 
+    def key(self, name: str) -> Key | None:
+        return self.keys.get(name) or self.keys.get(self.spellings.get(name, ""))
+
     @cached_property
     def _required(self) -> list[Key]:
         return [key for key in self.keys.values() if key.required]
 
     def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
-        if not isinstance(value, dict):
-            raise TypeError
         return self.build(value, path, reading, templated, owner="")
 
     def build(
         self, written: dict[str, Any], path: KeyPath, reading: Reading, templated: bool, owner: str
     ) -> Any:
-        """Gives a model even if some of its keys are at fault, so that later checks can add their problems."""
-        known = len(reading.problems)
+        """Gives a model even if some of its keys are at fault, so that later checks can add theirs."""
+        losses = reading.losses
         values: dict[str, Any] = {}
-        for name, value in written.items():
-            key = self.keys.get(self.model.spellings.get(name, name))
-            if key is None:
-                reading.report((*path, name), self._unknown(name, path, owner))
+        misspelt = set()
+        for name, value in self.model.prepared(written).items():
+            if (key := self.key(name)) is None:
+                reading.report((*path, name), self.why_unknown(name, _owner(path, owner)))
+                if (meant := self._meant(name)) and meant not in written:
+                    misspelt.add(meant)
+                    reading.losses += 1
             elif key.attribute in values:
                 reading.report((*path, name), f"'{key.name}' is given twice, under two spellings")
             elif value is not None or key.shape is ANYTHING:
                 may_render = templated and key.may_render(value)
                 values[key.attribute] = key.shape.read(value, (*path, name), reading, may_render)
         for key in self._required:
-            if key.attribute not in values:
-                reading.report(path, f"{_owner(path, owner)} needs '{key.name}'")
+            if key.attribute not in values and key.name not in misspelt:
+                reading.lose(path, f"{_owner(path, owner)} needs '{key.name}'")
             if values.get(key.attribute, INVALID) is INVALID:
                 values[key.attribute] = _placeholder(key.shape)
         model = self.model(**{name: value for name, value in values.items() if value is not INVALID})
-        if not any(len(at) <= len(path) + 1 for at, _ in reading.problems[known:]):
+        if reading.losses == losses and not reading.stored:
             for dotted, cause in model.objections():
                 reading.report((*path, *dotted.split(".")), cause)
         return model
 
-    def _unknown(self, name: str, path: KeyPath, owner: str) -> str:
-        if name in self.model.unsupported:
-            return f"{_owner(path, owner)} cannot have '{name}': {self.model.unsupported[name]}"
-        return f"{_owner(path, owner)} has no key '{name}'{suggestion(name, self.keys)}"
+    def _meant(self, name: str) -> str | None:
+        return None if name in self.unsupported else nearest(name, self.keys)
+
+    def why_unknown(self, name: str, owner: str) -> str:
+        if name in self.unsupported:
+            return f"{owner} cannot have '{name}': {self.unsupported[name]}"
+        return f"{owner} has no key '{name}'{suggestion(name, self.keys)}"
 
     def inner_renderer(self, value: Any, key: str, typed: bool) -> Render | None:
         parts = [(own.attribute, render) for own in self.keys.values() if (render := own.renderer(value))]
@@ -154,8 +164,8 @@ class Fields(_Definition):
 
     def object_schema(self, definitions: Schema, templated: bool) -> Schema:
         properties = {name: key.schema(definitions, templated) for name, key in self.keys.items()}
-        respelled = set(self.model.spellings.values())
-        for other, ours in self.model.spellings.items():
+        respelled = set(self.spellings.values())
+        for other, ours in self.spellings.items():
             note = {"description": f"Another spelling of `{ours}`.", "x-spelling-of": ours}
             properties[other] = {**properties[ours], **note}
         return {
@@ -165,6 +175,12 @@ class Fields(_Definition):
             "required": [key.name for key in self._required if key.name not in respelled],
             "additionalProperties": False,
         }
+
+
+def _inherited(model: type[Model], table: str) -> dict[str, str]:
+    return {
+        name: text for base in reversed(model.__mro__) for name, text in vars(base).get(table, {}).items()
+    }
 
 
 def _owner(path: KeyPath, owner: str) -> str:
@@ -207,7 +223,9 @@ def _shape(annotation: Any, bounds: Range | None = None) -> Shape:
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is Annotated:
         if Mark.DURATION in arguments:
-            return Length()
+            return Length(positive=Mark.LIMIT in arguments)
+        if Mark.ROWS in arguments:
+            return Rows()
         if Mark.FUNCTION in arguments:
             return Text()
         return _shape(arguments[0], next((note for note in arguments if isinstance(note, Range)), bounds))

@@ -32,11 +32,16 @@ class FlowError(Refusal):
 
 def suggestion(written: str, valid: Iterable[str]) -> str:
     """`; did you mean 'x'?`, or nothing if no spelling is near."""
+    meant = nearest(written, valid)
+    return f"; did you mean '{meant}'?" if meant else ""
+
+
+def nearest(written: str, valid: Iterable[str], likeness: float = 0.6) -> str | None:
     from difflib import get_close_matches
 
     by_fold = {_fold(name): name for name in valid}
-    nearest = get_close_matches(_fold(written), by_fold, n=1, cutoff=0.6)
-    return f"; did you mean '{by_fold[nearest[0]]}'?" if nearest else ""
+    matches = get_close_matches(_fold(written), by_fold, n=1, cutoff=likeness)
+    return by_fold[matches[0]] if matches else None
 
 
 def _fold(name: str) -> str:

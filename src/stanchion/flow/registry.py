@@ -1,15 +1,32 @@
 """The names that a `type` key can have."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stanchion.flow.fields import Model
-from stanchion.flow.problems import suggestion
+from stanchion.flow.problems import nearest, suggestion
 
 KESTRA = "io.kestra.plugin."
+
+#: Packages that Kestra has moved, and whose former names it still reads.
+_MOVED = {
+    "io.kestra.core.tasks.debugs": "core.debug",
+    "io.kestra.core.tasks.executions": "core.execution",
+    "io.kestra.core.tasks.flows": "core.flow",
+    "io.kestra.core.tasks.log": "core.log",
+    "io.kestra.core.tasks.outputs": "core.output",
+    "io.kestra.core.models.conditions.types": "core.condition",
+    "io.kestra.core.models.triggers.types": "core.trigger",
+    "io.kestra.plugin.fs.http": "core.http",
+}
+
+
+def current_name(name: str) -> str:
+    package, _, last = name.rpartition(".")
+    return f"{KESTRA}{_MOVED[package]}.{last}" if package in _MOVED else name
 
 
 class Kind(NamedTuple):
@@ -20,10 +37,15 @@ class Kind(NamedTuple):
     kestra_names: tuple[str, ...] = ()
     #: The keys that hold code, each with its language.
     languages: tuple[tuple[str, str], ...] = ()
+    #: Whether its Kestra names are different types there, which do not share `pluginDefaults`.
+    merges_types: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.name, *(KESTRA + name for name in self.kestra_names)
+
+    def names_like(self, written: str) -> tuple[str, ...]:
+        return (self.name, written) if self.merges_types and written != self.name else self.names
 
     def load(self) -> type[Model]:
         """Raises ImportError."""
@@ -42,13 +64,14 @@ class Registry:
         self,
         noun: str,
         kinds: Iterable[Kind],
-        equivalents: Mapping[str, str] | None = None,
+        equivalents: Mapping[str, str],
         entry_point_group: str | None = None,
     ) -> None:
-        """`equivalents` says what to use for types that are not supported, by a part of their name."""
+        """`equivalents` says what to use for types that are not supported, by a part of their name.
+        The first match counts, and the last part is empty."""
         self.noun = noun
         self._built_in = {name: kind for kind in kinds for name in kind.names}
-        self._equivalents = equivalents or {}
+        self._equivalents = equivalents
         self._group = entry_point_group
 
     @cached_property
@@ -65,27 +88,31 @@ class Registry:
         yield from dict.fromkeys(self._built_in.values())
         yield from self._installed.values()
 
-    def models(self) -> Iterator[tuple[Kind, type[Model]]]:
+    def models(self, among: Container[Kind] | None = None) -> Iterator[tuple[Kind, type[Model]]]:
         """Leaves out what cannot be imported: only a flow that names such a type is refused."""
         for kind in self:
-            with suppress(ImportError):
-                yield kind, kind.load()
+            if among is None or kind in among:
+                with suppress(ImportError):
+                    yield kind, kind.load()
 
     def find(self, name: str) -> Kind | None:
-        return self._built_in.get(name) or self._installed.get(name)
+        return self._built_in.get(current_name(name)) or self._installed.get(name)
 
-    def kind_of(self, model: Any) -> Kind | None:
-        target = f"{model.__module__}:{model.__qualname__}"
-        return next((kind for kind in self if kind.target == target), None)
+    def kind_of(self, model: type[Model]) -> Kind | None:
+        namesakes = (kind for kind in self if kind.target.endswith(f":{model.__qualname__}"))
+        return next((kind for kind in namesakes if kind.load() is model), None)
 
     def why_unknown(self, name: str) -> str:
-        equivalent = next((use for part, use in self._equivalents.items() if part in name), None)
         known = [known for kind in self for known in kind.names]
         if not name.startswith("io.kestra."):
             return f"there is no {self.noun} type '{name}'{suggestion(name, known)}"
-        last = name.rpartition(".")[2]
-        nearest = f"; the nearest equivalent is {equivalent}" if equivalent else suggestion(last, known)
-        return f"Kestra's {self.noun} type '{name}' is not supported{nearest}"
+        package, _, last = current_name(name).rpartition(".")
+        # Whole names are all alike, so only a slip in the last part counts as a misspelling.
+        siblings = [known.rpartition(".")[2] for known in known if known.rpartition(".")[0] == package]
+        if meant := nearest(last, siblings, likeness=0.85):
+            return f"there is no {self.noun} type '{name}'; did you mean '{package}.{meant}'?"
+        equivalent = next(use for part, use in self._equivalents.items() if part in f"{package}.{last}")
+        return f"Kestra's {self.noun} type '{name}' is not supported; the nearest equivalent is {equivalent}"
 
 
 def _kinds(module: str, *kinds: tuple[str, ...]) -> list[Kind]:

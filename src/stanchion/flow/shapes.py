@@ -1,10 +1,12 @@
 """Shapes read a written value as a declared type, report all that does not fit, and render templates."""
 
-import json
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from stanchion.durations import seconds
 from stanchion.expressions import (
@@ -26,6 +28,10 @@ Schema = dict[str, Any]
 #: Stands for a value that did not fit, and has been reported.
 INVALID: Any = object()
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+# `1.000` is a thousand to many people, so only a double's `.0` may follow a whole number.
+_WHOLE = re.compile(r"\s*([+-]?[0-9]{1,300})(\.0)?\s*")
+_DECIMAL = re.compile(r"\s*[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\s*")
+_LONGEST_SHOWN = 80
 _TEMPLATE_SCHEMA = {"title": "Template", "type": "string", "pattern": r"\{[{%#]"}
 
 
@@ -35,21 +41,29 @@ class Reading:
 
     problems: list[tuple[KeyPath, str]] = field(default_factory=list)
     templates: list[tuple[KeyPath, Template]] = field(default_factory=list)
+    #: How many values are missing from what was read. Rules that span keys would raise false alarms then.
+    losses: int = 0
+    #: It passed every rule when it was stored, and is not judged again.
+    stored: bool = False
 
-    def report(self, path: KeyPath, message: str) -> Any:
+    def report(self, path: KeyPath, message: str) -> None:
         self.problems.append((path, message))
+
+    def lose(self, path: KeyPath, message: str) -> Any:
+        self.report(path, message)
+        self.losses += 1
         return INVALID
 
     def template(self, source: str, path: KeyPath) -> Any:
         try:
             self.templates.append((path, compile_template(source)))
         except TemplateSyntaxError as error:
-            return self.report(path, f"{_name(path)} has a malformed template: {error}")
+            return self.lose(path, f"{_name(path)} has a malformed template: {error}")
         return source
 
     def member(self, family: type, value: Any, path: KeyPath) -> Any:
         """Reads something whose `type` key picks its class. Only a flow's own text may hold one."""
-        return self.report(path, "a template cannot supply this")
+        return self.lose(path, "a template cannot supply this")
 
 
 def _name(path: KeyPath) -> str:
@@ -59,10 +73,21 @@ def _name(path: KeyPath) -> str:
     return f"an item of '{keys[-1]}'" if isinstance(path[-1], int) else f"'{keys[-1]}'"
 
 
-def _show(value: Any) -> str:
+def show(value: Any) -> str:
     if isinstance(value, dict | list):
         return "a mapping" if isinstance(value, dict) else "a list"
-    return "empty" if value is None else repr(value[:60]) if isinstance(value, str) else to_text(value)
+    if isinstance(value, str):
+        # Whole and unescaped, or not at all: a secret that was cut or respelled could not be masked.
+        return f"'{value}'" if len(value) <= _LONGEST_SHOWN else f"a text of {len(value)} characters"
+    return "empty" if value is None else to_text(value)
+
+
+def _collection_in(text: str) -> Any:
+    """Kestra takes JSON text wherever it takes a list or a mapping."""
+    try:
+        return msgspec.json.decode(text, type=list[Any] | dict[str, Any])
+    except (ValueError, RecursionError):
+        return text
 
 
 class Shape:
@@ -75,12 +100,17 @@ class Shape:
     def read(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
         if templated and is_template(value):
             return reading.template(value, path)
+        if isinstance(value, str) and not isinstance(value, self.written_as):
+            value = _collection_in(value)
         try:
             return self.convert(value, path, reading, templated)
         except TypeError:
-            return reading.report(path, f"{_name(path)} must be {self.noun}, not {_show(value)}")
+            return reading.lose(path, self.misfit(value, path))
         except ValueError as error:
-            return reading.report(path, f"{_name(path)}: {error}")
+            return reading.lose(path, f"{_name(path)}: {error}")
+
+    def misfit(self, value: Any, path: KeyPath) -> str:
+        return f"{_name(path)} must be {self.noun}, not {show(value)}"
 
     def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
         """Raises TypeError for a value of the wrong kind, ValueError with any other cause."""
@@ -99,14 +129,8 @@ class Shape:
     def rendered(
         self, template: Template, key: str, typed: bool, scope: Scope, escaper: Escaper | None
     ) -> Any:
-        value = template.value(scope)
-        if isinstance(value, str) and str not in self.written_as:
-            try:
-                value = json.loads(value)
-            except ValueError:
-                raise ExpressionError(f"'{key}' must be {self.noun}, not {_show(value)}") from None
         reading = Reading()
-        converted = self.read(value, (key,), reading, templated=False)
+        converted = self.read(template.value(scope), (key,), reading, templated=False)
         if reading.problems:
             raise ExpressionError("; ".join(message for _, message in reading.problems))
         return converted
@@ -177,10 +201,10 @@ class Number(Shape):
 def as_number(value: Any, whole: bool) -> float:
     """Raises TypeError."""
     if isinstance(value, str):
-        try:
-            value = int(value) if value.strip().lstrip("+-").isdigit() else float(value)
-        except ValueError:
-            raise TypeError from None
+        if digits := _WHOLE.fullmatch(value):
+            value = int(digits[1]) if whole or not digits[2] else float(value)
+        elif not whole and _DECIMAL.fullmatch(value):
+            value = float(value)
     if type(value) is int:
         return value
     if not isinstance(value, float) or not math.isfinite(value) or (whole and not value.is_integer()):
@@ -206,11 +230,18 @@ class Truth(Shape):
         return {"type": "boolean"}
 
 
+@dataclass
 class Length(Shape):
+    positive: bool = False
     noun = "a duration"
 
     def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> float:
-        return seconds(value)
+        if isinstance(value, dict | list):
+            raise TypeError
+        length = seconds(value)
+        if length == 0 and self.positive:
+            raise ValueError("it must be longer than zero; leave it out for no limit")
+        return length
 
     def own_schema(self, definitions: Schema, templated: bool) -> Schema:
         return {"type": ["string", "number"], "examples": ["30s", "PT1M30S"]}
@@ -227,7 +258,7 @@ class Choice(Shape):
     def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
         text = to_text(value).strip()
         if text.lower() not in self.by_text:
-            raise ValueError(f"{_show(value)} is not {self.noun}{suggestion(text, map(str, self.options))}")
+            raise ValueError(f"{show(value)} is not {self.noun}{suggestion(text, map(str, self.options))}")
         return self.by_text[text.lower()]
 
     def own_schema(self, definitions: Schema, templated: bool) -> Schema:
@@ -241,7 +272,7 @@ class Items(Shape):
     written_as = (list,)
 
     def __post_init__(self) -> None:
-        self.noun = "a list"
+        self.noun = "a list in [ ]" if isinstance(self.item, Text | Choice) else "a list"
 
     def convert(self, value: Any, path: KeyPath, reading: Reading, templated: bool) -> Any:
         if not isinstance(value, list):
@@ -336,7 +367,8 @@ class Either(Shape):
             return None
         fitting = [member for member in self.members if isinstance(value, member.written_as)]
         if self.text in fitting and isinstance(value, str):
-            fitting = [self.text]
+            # `"false"` and `no` would otherwise be taken for the very text that they were meant to turn off.
+            fitting = [member for member in fitting if member is self.text or isinstance(member, Truth)]
         for member in sorted(fitting, key=lambda member: member is self.text):
             try:
                 return member.convert(value, path, reading, templated)

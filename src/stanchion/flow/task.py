@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 import msgspec
 
 from stanchion.flow.attempt import Attempt, FlowCode, InstantAttempt
-from stanchion.flow.fields import Duration, Function, Level, Mark, Model, Objection, Range
+from stanchion.flow.fields import Function, Level, Mark, Model, Objection, Range, TimeLimit
 from stanchion.flow.retry import Codes, RetrySetting
 from stanchion.settings import Settings
 
@@ -27,6 +27,8 @@ class MapperSource(Model, kw_only=True):
     def objections(self) -> Iterator[Objection]:
         if (self.file is None) == (self.python is None):
             yield "", "a mapper is TypeScript source, or has exactly one of 'file' and 'python'"
+        elif isinstance(self.python, str) and not all(self.python.partition(":")):
+            yield "python", f"'python' must be module:function, not '{self.python}'"
 
 
 Mapper = Annotated[str | MapperSource | None, Mark.VERBATIM]
@@ -66,7 +68,7 @@ class Task(Model, kw_only=True):
     display_name: Annotated[str | None, Mark.VERBATIM] = None
     disabled: Annotated[bool, Mark.VERBATIM, "Leave the task out; it gets no task run."] = False
     run_if: Annotated[str | None, "If false, the task is SKIPPED."] = None
-    timeout: Annotated[Duration | None, "For one attempt of an action; for the whole of anything else."] = (
+    timeout: Annotated[TimeLimit | None, "For one attempt of an action; for the whole of anything else."] = (
         None
     )
     retry: RetrySetting = None
@@ -83,7 +85,12 @@ class Task(Model, kw_only=True):
     sets_variables: ClassVar[bool] = False
     #: Keys whose templates are rendered in another execution.
     rendered_elsewhere: ClassVar[tuple[str, ...]] = ()
+    spellings: ClassVar[Mapping[str, str]] = {"when": "runIf"}
     unsupported: ClassVar[Mapping[str, str]] = {
+        "workerGroup": "every task runs on the engine that owns its execution",
+        "logToFile": "logs are kept with the execution; limit them with 'logLevel'",
+        "taskCache": "keep the result with KvSet, and guard the task with 'runIf'",
+        "assets": "there is no catalogue of assets; use Labels",
         "errorMapper": "only actions and While loops have an error of their own to map",
         "outputMapper": "only actions have an output mapper",
     }

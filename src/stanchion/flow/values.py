@@ -5,7 +5,8 @@ from typing import Any
 
 from stanchion.errors import Failure, Refusal
 from stanchion.expressions import ExpressionError, Scope, compile_template
-from stanchion.flow.inputs import Input, Output, convert
+from stanchion.flow.conversions import Unfit, convert
+from stanchion.flow.inputs import Input, Output, in_dependency_order
 from stanchion.flow.problems import suggestion
 from stanchion.flow.rendering import bind
 
@@ -19,7 +20,7 @@ def resolve_inputs(
     """
     ids = [item.id for item in declared]
     problems = [f"there is no input '{name}'{suggestion(name, ids)}" for name in given if name not in ids]
-    for item in sorted(declared, key=lambda item: bool(item.depends_on)):
+    for item in in_dependency_order(declared):
         try:
             value = _resolve(item, given.get(item.id), scope)
         except (ValueError, Failure) as error:
@@ -37,13 +38,18 @@ def _resolve(item: Input, given: Any, scope: Scope) -> Any:
     if condition and not compile_template(condition).holds(scope):
         return None
     choices = bind(item, "expression")(scope) if item.expression else item.values
+    # A default may come from a secret, and a refusal is shown before any execution could mask it.
+    may_show = given is not None and item.type != "SECRET"
     if given is None and item.defaults is not None:
         given = bind(item, "defaults")(scope)
     if given is None and item.auto_select_first and choices:
         given = choices[:1] if item.type == "MULTISELECT" else choices[0]
     if given is None and item.required:
         raise ValueError(f"it is required ({item.type})")
-    return None if given is None else item.accept(given, choices)
+    try:
+        return None if given is None else item.accept(given, choices)
+    except Unfit as unfit:
+        raise (unfit if may_show else ValueError(f"expected {unfit.expected}")) from None
 
 
 def nest(target: dict[str, Any], dotted: str, value: Any) -> None:
@@ -89,5 +95,5 @@ def inputs_schema(declared: Sequence[Input]) -> dict[str, Any]:
     return {
         "type": "object",
         "properties": {item.id: item.json_schema() for item in declared},
-        "required": [item.id for item in declared if item.required and item.defaults is None],
+        "required": [item.id for item in declared if item.must_be_given],
     }

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from stanchion.flow.blocks import Block, Branches, Tasks
+from stanchion.flow.conversions import as_moment
 from stanchion.flow.fields import Duration, Mark, Objection, is_template
-from stanchion.flow.inputs import Input, as_moment
+from stanchion.flow.inputs import Input, repeated_ids
 from stanchion.flow.task import Task
 
 Form = Annotated[Sequence[Input], Mark.FIXED]
@@ -22,7 +23,7 @@ class Waiting(Block, kw_only=True):
 class Pause(Waiting, kw_only=True):
     """Waits for `stanchion resume`, or for `pauseDuration`. Outputs: `onResume`, `resumed`."""
 
-    pause_duration: Annotated[Duration | None, "After this, `behavior` applies; `timeout` does not."] = None
+    pause_duration: Annotated[Duration | None, "After this, `behavior` applies."] = None
     behavior: Annotated[Literal["RESUME", "WARN", "FAIL", "CANCEL"], "When the duration has passed."] = (
         "RESUME"
     )
@@ -36,6 +37,14 @@ class Pause(Waiting, kw_only=True):
         yield "onPause", [self.on_pause] if self.on_pause else []
         yield "tasks", self.tasks
 
+    def objections(self) -> Iterator[Objection]:
+        yield from super().objections()
+        if self.pause_duration is None and self.behavior != "RESUME":
+            yield "behavior", "'behavior' says what happens after 'pauseDuration', which is not set"
+        if self.pause_duration is not None and self.timeout is not None:
+            yield "timeout", "give 'pauseDuration' or 'timeout', not both; 'behavior: FAIL' fails at the end"
+        yield from repeated_ids("onResume", self.on_resume)
+
 
 class Wait(Waiting, kw_only=True):
     """Waits for a date, a signal or a form, whichever comes first. Output: `data`."""
@@ -46,6 +55,7 @@ class Wait(Waiting, kw_only=True):
 
     def objections(self) -> Iterator[Objection]:
         yield from super().objections()
+        yield from repeated_ids("form", self.form)
         if self.until is None and self.signal is None and not self.form:
             yield "", "a Wait needs 'until', 'signal' or 'form'"
         if self.until is not None and not is_template(self.until):

@@ -41,6 +41,15 @@ def _compiled(pattern: str) -> Iterator[Any]:
         raise OverBudget(f"the pattern took more than {TIME_LIMIT:g} s") from None
 
 
+def matches_whole(pattern: str, text: str) -> bool:
+    """Raises ValueError."""
+    try:
+        with _compiled(pattern) as compiled:
+            return compiled.fullmatch(text, timeout=TIME_LIMIT) is not None
+    except OverBudget as error:
+        raise ValueError(str(error)) from None
+
+
 def _group(match: Any, group: int | str) -> str | None:
     if group not in match.re.groupindex and group not in range(match.re.groups + 1):
         raise ValueError(f"the pattern has no group {group}")
