@@ -1,12 +1,12 @@
 """What the handlers share: parameters, bodies that Litestar cannot describe, and ways to answer."""
 
 import codecs
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from litestar import Response
@@ -16,12 +16,12 @@ from litestar.openapi.spec import OpenAPIMediaType, OpenAPIType, Operation, Requ
 from litestar.params import PathParameter, QueryParameter
 
 from stanchion.errors import Refusal
-from stanchion.flow.inputs import FILE_SCHEME
+from stanchion.flow.fields import is_template
+from stanchion.flow.inputs import FILE_SCHEME, Input
+from stanchion.flow.values import inputs_schema
 from stanchion.runtime.engine import Engine
 from stanchion.runtime.results import Execution
 from stanchion.server.access import AnyRequest, Caller
-
-T = TypeVar("T")
 
 LARGEST_NUMBER = 2**31 - 1
 
@@ -63,6 +63,17 @@ def label_values(labels: list[str] | None) -> dict[str, str]:
         if ":" not in label:
             raise Refusal(f"the label {label!r} is not written as key:value")
     return dict(label.split(":", 1) for label in labels or ())
+
+
+def form_schema(declared: Sequence[Input]) -> dict[str, Any]:
+    """A JSON Schema with what a form needs besides: titles, defaults, and each input's type as `x-type`."""
+    schema = inputs_schema(declared)
+    for item in declared:
+        field = schema["properties"][item.id]
+        field |= {"title": item.display_name or item.id, "x-type": item.type}
+        if item.defaults is not None and item.type != "SECRET" and not is_template(item.defaults):
+            field["default"] = item.defaults
+    return schema
 
 
 def execution_response(execution: Execution, whole: bool) -> Response[Any]:

@@ -7,16 +7,15 @@ from litestar.params import QueryParameter
 
 from stanchion.core.scope import iso
 from stanchion.errors import NotFound, Refusal
-from stanchion.flow.fields import is_template, label_map
+from stanchion.flow.fields import label_map
 from stanchion.flow.loader import LoadedFlow, Source
 from stanchion.flow.problems import FlowError, Problem
 from stanchion.flow.schema import flow_schema
-from stanchion.flow.values import inputs_schema
 from stanchion.loading import loader
 from stanchion.runtime.engine import Engine
 from stanchion.runtime.results import Document
 from stanchion.server.access import AnyRequest, Caller, TheCaller, TheEngine
-from stanchion.server.api.common import TAKES_YAML, Cursor, InPath, Limit, Number, Text
+from stanchion.server.api.common import TAKES_YAML, Cursor, InPath, Limit, Number, Text, form_schema
 from stanchion.server.documents import FlowDetail, FlowEdit, FlowPage, FlowSummary, FlowText, TriggerSummary
 from stanchion.store.flows import Revision
 from stanchion.store.people import lies_in
@@ -43,16 +42,6 @@ def load_text(engine: Engine, text: FlowText) -> LoadedFlow:
     if len(flows) > 1:
         raise FlowError([Problem("flow", 1, 1, f"the text holds {len(flows)} flows; send one at a time")])
     return flows[0]
-
-
-def _form_schema(flow: LoadedFlow) -> dict[str, Any]:
-    schema = inputs_schema(flow.definition.inputs)
-    for item in flow.definition.inputs:
-        field = schema["properties"][item.id]
-        field |= {"title": item.display_name or item.id, "x-type": item.type}
-        if item.defaults is not None and item.type != "SECRET" and not is_template(item.defaults):
-            field["default"] = item.defaults
-    return schema
 
 
 def _warnings(engine: Engine, caller: Caller, flow: LoadedFlow) -> list[Problem]:
@@ -93,7 +82,7 @@ def _detail(engine: Engine, caller: Caller, namespace: str, id: str, revision: i
         source=source.text,
         files=source.files,
         warnings=_warnings(engine, caller, flow) if flow else [],
-        inputs_schema=_form_schema(flow) if flow else {},
+        inputs_schema=form_schema(flow.definition.inputs) if flow else {},
     )
 
 
@@ -211,7 +200,14 @@ async def validate_flow(engine: TheEngine, caller: TheCaller, data: FlowText) ->
         flow = load_text(engine, data)
     except FlowError as error:
         return Validation(False, None, None, error.problems, [], None)
-    return Validation(True, flow.namespace, flow.id, [], _warnings(engine, caller, flow), _form_schema(flow))
+    return Validation(
+        True,
+        flow.namespace,
+        flow.id,
+        [],
+        _warnings(engine, caller, flow),
+        form_schema(flow.definition.inputs),
+    )
 
 
 @get("/flow-schema")

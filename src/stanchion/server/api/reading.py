@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Sequence
-from typing import Annotated, get_args
+from typing import Annotated, Any, get_args
 from urllib.parse import quote, unquote
 
 import msgspec
@@ -11,13 +11,15 @@ from litestar.params import PathParameter, QueryParameter
 from litestar.response import Stream
 
 from stanchion.core import state
+from stanchion.core.commands import open_waits
 from stanchion.errors import NotFound
+from stanchion.flow import waits
 from stanchion.flow.fields import Level
 from stanchion.runtime.driver import Driver
 from stanchion.runtime.engine import Engine
 from stanchion.runtime.results import Document, Execution, LogLine, TaskRun, describe_run
 from stanchion.server.access import Caller, TheCaller, TheEngine, require_on_execution
-from stanchion.server.api.common import InPath, Number, TaskId, Text, Wait, execution_response
+from stanchion.server.api.common import InPath, Number, TaskId, Text, Wait, execution_response, form_schema
 from stanchion.server.documents import ExecutionDocument, ExecutionOverview
 from stanchion.settings import Settings
 
@@ -197,6 +199,17 @@ async def get_execution_flow(engine: TheEngine, caller: TheCaller, id: InPath) -
     )
 
 
+@get("/executions/{id:str}/forms")
+async def list_forms(engine: TheEngine, caller: TheCaller, id: InPath) -> dict[str, dict[str, Any]]:
+    """By task id, a JSON Schema of the inputs that each open wait asks for, like a flow's `inputsSchema`."""
+    forms = {}
+    for run in open_waits(read(engine, caller, id)):
+        match run.node.task:
+            case waits.Pause(on_resume=declared) | waits.Wait(form=declared) if declared:
+                forms[run.node.id] = form_schema(declared)
+    return forms
+
+
 @get("/files", media_type="application/octet-stream")
 async def download_file(
     engine: TheEngine, caller: TheCaller, uri: Annotated[str, QueryParameter()]
@@ -225,5 +238,6 @@ routes = [
     get_task_run,
     list_logs,
     get_execution_flow,
+    list_forms,
     download_file,
 ]
