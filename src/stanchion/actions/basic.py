@@ -15,7 +15,7 @@ class Log(InstantAction, kw_only=True):
     """Writes to the execution's log."""
 
     message: Annotated[str | Sequence[str], "One line, or several."]
-    level: Level = "INFO"
+    level: Annotated[Level, "Of every line."] = "INFO"
 
     def apply(self, attempt: InstantAttempt) -> None:
         for line in [self.message] if isinstance(self.message, str) else self.message:
@@ -25,7 +25,7 @@ class Log(InstantAction, kw_only=True):
 class Return(InstantAction, kw_only=True):
     """Gives a text as its output `value`."""
 
-    format: str | None = None
+    format: Annotated[str | None, "The text."] = None
 
     def apply(self, attempt: InstantAttempt) -> Outputs:
         return {"value": self.format}
@@ -34,7 +34,7 @@ class Return(InstantAction, kw_only=True):
 class OutputValues(InstantAction, kw_only=True):
     """Gives a mapping as its output `values`. As in Kestra, templates in it become text."""
 
-    values: Mapping[str, Any]
+    values: Annotated[Mapping[str, Any], "Plain numbers, lists and maps keep their type."]
 
     def apply(self, attempt: InstantAttempt) -> Outputs:
         return {"values": self.values}
@@ -43,8 +43,8 @@ class OutputValues(InstantAction, kw_only=True):
 class Assert(InstantAction, kw_only=True):
     """Fails with ASSERTION_FAILED unless every condition holds."""
 
-    conditions: Annotated[Sequence[str], Mark.FIXED, Range(1)]
-    error_message: str | None = None
+    conditions: Annotated[Sequence[str], Mark.FIXED, Range(1), "Templates that must be true."]
+    error_message: Annotated[str | None, "Begins the error's message."] = None
 
     def apply(self, attempt: InstantAttempt) -> None:
         false = [index for index, condition in enumerate(self.conditions) if not is_true(condition)]
@@ -59,8 +59,8 @@ class Assert(InstantAction, kw_only=True):
 class Fail(InstantAction, kw_only=True):
     """Fails, like any task that goes wrong: mappers, retries and error links apply."""
 
-    error_message: str = "Task failure"
-    error_code: str = "TASK_FAILED"
+    error_message: Annotated[str, "The error's message."] = "Task failure"
+    error_code: Annotated[str, "The error's code."] = "TASK_FAILED"
     condition: Annotated[str | None, "Fail only if this is true."] = None
 
     def apply(self, attempt: InstantAttempt) -> None:
@@ -71,7 +71,7 @@ class Fail(InstantAction, kw_only=True):
 class Sleep(InstantAction, kw_only=True):
     """Waits for a time. It holds no worker, and goes on after a crash."""
 
-    duration: Duration
+    duration: Annotated[Duration, "How long."]
 
     def apply(self, attempt: InstantAttempt) -> Suspension:
         return Suspension(delay=seconds(self.duration))

@@ -9,7 +9,7 @@ from stanchion.flow.task import InstantAction, Outputs
 class Comment(InstantAction, kw_only=True):
     """Writes to the execution's activity log."""
 
-    message: str
+    message: Annotated[str, "Also written to the log."]
 
     def apply(self, attempt: InstantAttempt) -> None:
         attempt.comment(self.message)
@@ -19,7 +19,7 @@ class Comment(InstantAction, kw_only=True):
 class CreateTask(InstantAction, kw_only=True):
     """Records a to-do for a person, and moves on. Outputs: `id`, `title`, `assignee`."""
 
-    title: str
+    title: Annotated[str, "What is to be done."]
     assignee: Annotated[str | None, "A user's name or e-mail address; by default, anyone."] = None
 
     def apply(self, attempt: InstantAttempt) -> Outputs:

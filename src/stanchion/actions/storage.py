@@ -13,6 +13,8 @@ from stanchion.flow.task import InstantAction, Outputs
 
 _NAME = re.compile(r"[^\s\0]{1,500}")
 
+Key = Annotated[str, "Up to 500 characters, without spaces."]
+
 
 class KvAction(InstantAction, kw_only=True):
     namespace: Annotated[str | None, "By default, the flow's."] = None
@@ -34,8 +36,8 @@ def _missing(key: str, namespace: str) -> Failure:
 class KvSet(KvAction, kw_only=True):
     """Stores a value that any execution can read with `kv()`."""
 
-    key: str
-    value: Any
+    key: Key
+    value: Annotated[Any, "What to store."]
     kv_type: Annotated[
         Literal["STRING", "NUMBER", "BOOLEAN", "DATETIME", "DATE", "DURATION", "JSON"] | None,
         "Without one, text that is JSON is stored as what it spells.",
@@ -65,7 +67,7 @@ class KvSet(KvAction, kw_only=True):
 class KvGet(KvAction, kw_only=True):
     """Reads a stored value. Output: `value`."""
 
-    key: str
+    key: Key
     error_on_missing: Annotated[bool, "Fail with KV_NOT_FOUND, rather than give null."] = False
 
     def apply(self, attempt: InstantAttempt) -> Outputs:
@@ -80,7 +82,7 @@ class KvGet(KvAction, kw_only=True):
 class KvDelete(KvAction, kw_only=True):
     """Removes a stored value. Output: `deleted`."""
 
-    key: str
+    key: Key
     error_on_missing: Annotated[bool, "Fail with KV_NOT_FOUND if there is none."] = False
 
     def apply(self, attempt: InstantAttempt) -> Outputs:
@@ -93,7 +95,7 @@ class KvDelete(KvAction, kw_only=True):
 class KvGetKeys(KvAction, kw_only=True):
     """Lists the stored keys. Output: `keys`."""
 
-    prefix: str = ""
+    prefix: Annotated[str, "Only keys that begin with this."] = ""
 
     def apply(self, attempt: InstantAttempt) -> Outputs:
         return {
@@ -106,7 +108,7 @@ class KvGetKeys(KvAction, kw_only=True):
 class Write(InstantAction, kw_only=True):
     """Stores a text as a file. Output: `uri`, which `read()` and `inputFiles` take."""
 
-    content: str
+    content: Annotated[str, "Stored as UTF-8."]
     extension: Annotated[str, "Such as `.csv`."] = ""
 
     def apply(self, attempt: InstantAttempt) -> Outputs:

@@ -13,12 +13,12 @@ class Subflow(InstantAction, kw_only=True):
     """Runs a stored flow as a child execution, and fails with the child's error. A retry starts a new child; a
     restart goes on with the one that failed. Outputs: `executionId`, `state`, `outputs`."""
 
-    flow_id: str
+    flow_id: Annotated[str, "The flow to run."]
     namespace: Annotated[str | None, "By default, this flow's."] = None
     revision: Annotated[Positive | None, "By default, the newest."] = None
     inputs: Annotated[Mapping[str, Any] | None, Mark.TYPED, "Each is converted to its declared type."] = None
-    labels: Labels = None
-    inherit_labels: bool = False
+    labels: Annotated[Labels, "Given to the child."] = None
+    inherit_labels: Annotated[bool, "Give it this execution's labels too."] = False
     wait: Annotated[bool, "If false, the task succeeds once the child is stored."] = True
     transmit_failed: Annotated[bool, Mark.VERBATIM, "Take on the child's FAILED, WARNING or KILLED."] = True
     outputs: Annotated[

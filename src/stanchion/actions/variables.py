@@ -13,7 +13,7 @@ from stanchion.flow.task import InstantAction
 class SetVariables(InstantAction, kw_only=True):
     """Changes `vars` for the rest of the execution. Mappings are merged, at any depth."""
 
-    variables: Mapping[str, Any]
+    variables: Annotated[Mapping[str, Any], "The new values, by name."]
     overwrite: Annotated[bool, "If false, an existing name fails with VARIABLE_EXISTS."] = True
 
     sets_variables: ClassVar[bool] = True
@@ -53,7 +53,9 @@ class UnsetVariables(InstantAction, kw_only=True):
 class Labels(InstantAction, kw_only=True):
     """Adds or changes labels of the execution."""
 
-    labels: Mapping[str, str] | Sequence[fields.Label]
+    labels: Annotated[
+        Mapping[str, str] | Sequence[fields.Label], "An empty or `system.` label is LABEL_INVALID."
+    ]
 
     def apply(self, attempt: InstantAttempt) -> None:
         labels = fields.label_map(self.labels)

@@ -39,7 +39,7 @@ class Block(Task, kw_only=True):
 
 
 class ListBlock(Block, kw_only=True):
-    tasks: Body
+    tasks: Annotated[Body, "The tasks inside."]
 
     def body(self) -> Branches:
         yield "tasks", self.tasks
@@ -81,14 +81,14 @@ class Graph(ListBlock, kw_only=True):
 class DagItem(Model, kw_only=True):
     """A task of a Dag."""
 
-    task: Task
+    task: Annotated[Task, "The task itself."]
     depends_on: Annotated[Sequence[str], Mark.VERBATIM, "Tasks that must end well first."] = ()
 
 
 class Dag(Block, kw_only=True):
     """Runs each task once those that it depends on have ended. After a failure, nothing further starts."""
 
-    tasks: Annotated[Sequence[DagItem], Mark.VERBATIM, Range(1)]
+    tasks: Annotated[Sequence[DagItem], Mark.VERBATIM, Range(1), "Each with what it depends on."]
     concurrent: Concurrent = 0
     fail_fast: FailFast = False
 
@@ -99,9 +99,9 @@ class Dag(Block, kw_only=True):
 class If(Block, kw_only=True):
     """Runs `then` or `else`. Output: `evaluationResult`."""
 
-    condition: str
-    then: Body
-    else_: Tasks = msgspec.field(default=(), name="else")
+    condition: Annotated[str, "Decided once."]
+    then: Annotated[Body, "Run if it is true."]
+    else_: Annotated[Tasks, "Run if it is false."] = msgspec.field(default=(), name="else")
 
     def body(self) -> Branches:
         yield "then", self.then
@@ -112,9 +112,9 @@ class Switch(Block, kw_only=True):
     """Runs the case that `value` names, else `defaults`, else fails with NO_MATCH. Outputs: `value`,
     `defaults`."""
 
-    value: str
-    cases: Annotated[Mapping[str, Tasks] | None, Mark.VERBATIM] = None
-    defaults: Tasks = ()
+    value: Annotated[str, "Compared as text."]
+    cases: Annotated[Mapping[str, Tasks] | None, Mark.VERBATIM, "The tasks for each value."] = None
+    defaults: Annotated[Tasks, "Run if no case matches."] = ()
 
     def body(self) -> Branches:
         for value, tasks in (self.cases or {}).items():
@@ -136,8 +136,8 @@ class Shield(Block, kw_only=True):
     backoff: Annotated[Literal["none", "linear", "exponential"], Mark.VERBATIM, "How the wait grows."] = (
         "none"
     )
-    success: Tasks = ()
-    error: Tasks = ()
+    success: Annotated[Tasks, "Run if the action succeeds."] = ()
+    error: Annotated[Tasks, "Run if it fails for good."] = ()
     pass_inputs: Annotated[bool, Mark.VERBATIM, "Give the action's rendered keys as `inputs`."] = False
 
     def body(self) -> Branches:
@@ -222,15 +222,17 @@ class While(Repetition, kw_only=True):
 class CheckFrequency(Model, kw_only=True):
     """How often, and for how long, a LoopUntil checks."""
 
-    interval: Duration = 60
-    max_iterations: Positive | None = None
-    max_duration: TimeLimit | None = None
+    interval: Annotated[Duration, "The wait between passes."] = 60
+    max_iterations: Annotated[Positive | None, "The most passes."] = None
+    max_duration: Annotated[TimeLimit | None, "No pass begins later than this after the first."] = None
 
 
 class LoopUntil(Repetition, kw_only=True):
     """Runs its tasks, then tests `condition`, and waits and repeats until it holds. Output:
     `iterationCount`."""
 
-    condition: str
-    check_frequency: CheckFrequency = msgspec.field(default_factory=CheckFrequency)
+    condition: Annotated[str, "Tested after each pass."]
+    check_frequency: Annotated[CheckFrequency, "The interval and the limits."] = msgspec.field(
+        default_factory=CheckFrequency
+    )
     fail_on_max_reached: Annotated[bool, "Fail with LOOP_LIMIT at a limit, rather than end well."] = False

@@ -61,24 +61,24 @@ class Listener(Model, kw_only=True):
 class Flow(Model, kw_only=True):
     """A workflow."""
 
-    id: Name
-    namespace: Name = "default"
+    id: Annotated[Name, "Unique in the namespace."]
+    namespace: Annotated[Name, "Dots make a hierarchy."] = "default"
     description: Described = None
     disabled: Annotated[bool, Mark.VERBATIM, "It cannot be started, and its triggers do not fire."] = False
     labels: Annotated[Labels, Mark.VERBATIM, "Given to every execution."] = None
     variables: Annotated[Mapping[str, Any] | None, Mark.VERBATIM, "Read as `vars`."] = None
-    inputs: Annotated[Sequence[Input], Mark.FIXED] = ()
-    outputs: Annotated[Sequence[Output], Mark.FIXED] = ()
-    tasks: Body
+    inputs: Annotated[Sequence[Input], Mark.FIXED, "Checked before an execution starts."] = ()
+    outputs: Annotated[Sequence[Output], Mark.FIXED, "Rendered when it ends well."] = ()
+    tasks: Annotated[Body, "Run in order."]
     errors: Annotated[Tasks, "Run after a failure; they never repair it."] = ()
     finally_: Annotated[Tasks, "Run after every ending."] = msgspec.field(default=(), name="finally")
     after_execution: Annotated[Tasks, "Run after the final state is set."] = ()
-    listeners: Annotated[Sequence[Listener], Mark.FIXED] = ()
+    listeners: Annotated[Sequence[Listener], Mark.FIXED, "Like `afterExecution`, with conditions."] = ()
     retry: RetrySetting = None
-    plugin_defaults: Annotated[Sequence[PluginDefault], Mark.VERBATIM] = ()
-    concurrency: Annotated[Concurrency | None, Mark.VERBATIM] = None
-    sla: Annotated[Sequence[Sla], Mark.FIXED] = ()
-    triggers: Annotated[Sequence[Trigger], Mark.FIXED] = ()
+    plugin_defaults: Annotated[Sequence[PluginDefault], Mark.VERBATIM, "Keys for every task of a type."] = ()
+    concurrency: Annotated[Concurrency | None, Mark.VERBATIM, "Limits the executions under way."] = None
+    sla: Annotated[Sequence[Sla], Mark.FIXED, "Promises about every execution."] = ()
+    triggers: Annotated[Sequence[Trigger], Mark.FIXED, "What starts it, besides a person."] = ()
     revision: Annotated[int | None, Mark.VERBATIM, "Only describes; the store numbers revisions."] = None
     extend: Annotated[Any, Mark.VERBATIM, "Only describes."] = None
 

@@ -1,9 +1,12 @@
 """Typed objects as a flow document, so that they are checked and stored like any other flow."""
 
 import json
+import math
 import os
+import reprlib
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -30,9 +33,9 @@ class Export:
 
     def text(self, model: Model) -> str:
         try:
-            return json.dumps(self._plain(model), indent=2, allow_nan=False)
-        except (TypeError, ValueError, RecursionError) as error:
-            raise Refusal(f"a flow holds only JSON data: {error}") from None
+            return json.dumps(self._plain(model), indent=2)
+        except RecursionError:
+            raise Refusal("the flow contains itself, or is nested too deep") from None
 
     def _plain(self, value: Any) -> Any:
         if isinstance(value, Model):
@@ -47,10 +50,10 @@ class Export:
             return self._reference(value)
         if isinstance(value, os.PathLike):
             return os.fspath(value)
-        try:
-            return msgspec.to_builtins(value, str_keys=True, builtin_types=(bytes,))
-        except TypeError:
-            raise TypeError(f"must be JSON data, not {type(value).__name__}") from None
+        if not isinstance(value, bytes) and not (isinstance(value, float) and not math.isfinite(value)):
+            with suppress(TypeError):
+                return msgspec.to_builtins(value, str_keys=True)
+        raise TypeError(f"must be JSON data, not {reprlib.repr(value)}")
 
     def _model(self, model: Model) -> dict[str, Any]:
         keys = fields_of(type(model)).keys.values()

@@ -21,7 +21,7 @@ ValueType = Literal[
     "DATE", "TIME", "DATETIME", "DURATION", "FILE", "URI", "EMAIL", "SECRET",
 ]  # fmt: skip
 Name = Annotated[str, Mark.VERBATIM, Range(1)]
-Described = Annotated[str | None, Mark.VERBATIM]
+Described = Annotated[str | None, Mark.VERBATIM, "Only describes."]
 
 _CHOICES = ("SELECT", "ENUM", "MULTISELECT")
 _DATES = ("DATE", "TIME", "DATETIME")
@@ -64,22 +64,24 @@ class Input(Model, kw_only=True):
     type: Annotated[ValueType, Mark.VERBATIM] = "STRING"
     description: Described = None
     display_name: Described = None
-    required: Annotated[bool, Mark.VERBATIM] = True
+    required: Annotated[bool, Mark.VERBATIM, "If false, it is null when there is no value."] = True
     defaults: Annotated[Any, Mark.TYPED, "Used when no value is given."] = None
     prefill: Annotated[Any, Mark.VERBATIM, "What a form suggests."] = None
     depends_on: Annotated[DependsOn | None, Mark.FIXED] = None
     values: Annotated[Sequence[str] | None, Mark.VERBATIM, "The choices."] = None
     expression: Annotated[Sequence[str] | None, "A template that gives the choices."] = None
-    allow_custom_value: Annotated[bool, Mark.VERBATIM] = False
+    allow_custom_value: Annotated[bool, Mark.VERBATIM, "Take values beyond the choices too."] = False
     auto_select_first: Annotated[bool, Mark.VERBATIM, "The first choice is the default."] = False
     is_radio: Annotated[bool, Mark.VERBATIM, "How a form shows the choices."] = False
-    item_type: Annotated[ValueType | None, Mark.VERBATIM] = None
+    item_type: Annotated[ValueType | None, Mark.VERBATIM, "For ARRAY and MULTISELECT."] = None
     validator: Annotated[str | None, Mark.VERBATIM, "A regular expression for the whole text."] = None
-    min: Annotated[Any, Mark.VERBATIM] = None
-    max: Annotated[Any, Mark.VERBATIM] = None
-    after: Annotated[str | None, Mark.VERBATIM] = None
-    before: Annotated[str | None, Mark.VERBATIM] = None
-    allowed_file_extensions: Annotated[Sequence[str] | None, Mark.VERBATIM] = None
+    min: Annotated[Any, Mark.VERBATIM, "The least INT, FLOAT or DURATION."] = None
+    max: Annotated[Any, Mark.VERBATIM, "The greatest."] = None
+    after: Annotated[str | None, Mark.VERBATIM, "The earliest DATE, TIME or DATETIME."] = None
+    before: Annotated[str | None, Mark.VERBATIM, "The latest."] = None
+    allowed_file_extensions: Annotated[Sequence[str] | None, Mark.VERBATIM, "For FILE, such as `.csv`."] = (
+        None
+    )
 
     spellings: ClassVar[Mapping[str, str]] = {"name": "id", "options": "values"}
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from stanchion.flow.fields import Model
 from stanchion.flow.problems import nearest, suggestion
+from stanchion.flow.task import Action
 
 KESTRA = "io.kestra.plugin."
 
@@ -39,6 +40,7 @@ class Kind(NamedTuple):
     languages: tuple[tuple[str, str], ...] = ()
     #: Whether its Kestra names are different types there, which do not share `pluginDefaults`.
     merges_types: bool = False
+    base: type[Model] = Model
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -54,8 +56,8 @@ class Kind(NamedTuple):
             model = getattr(import_module(module), name)
         except Exception as error:  # an installed package can fail in any way
             raise ImportError(f"{self.target}: {type(error).__name__}: {error}") from error
-        if not (isinstance(model, type) and issubclass(model, Model)):
-            raise ImportError(f"{self.target} is not a subclass of stanchion.Action")
+        if not (isinstance(model, type) and issubclass(model, self.base)):
+            raise ImportError(f"{self.target} is not a subclass of {self.base.__name__}")
         return model
 
 
@@ -81,7 +83,9 @@ class Registry:
 
         points = entry_points(group=self._group) if self._group else ()
         return {
-            point.name: Kind(point.name, point.value) for point in points if point.name not in self._built_in
+            point.name: Kind(point.name, point.value, base=Action)
+            for point in points
+            if point.name not in self._built_in
         }
 
     def __iter__(self) -> Iterator[Kind]:

@@ -17,7 +17,7 @@ from stanchion.flow.triggers import Trigger
 from stanchion.flow.waits import Ending, Waiting
 
 #: Each category by the base of its types; the first that fits counts.
-CATEGORIES: dict[type[Model], str] = {
+_CATEGORIES: dict[type[Model], str] = {
     Action: "action",
     Repetition: "loop",
     Waiting: "wait",
@@ -28,6 +28,14 @@ CATEGORIES: dict[type[Model], str] = {
 }
 _COMMON: tuple[type[Model], ...] = (Action, Block, Task, Trigger, Condition)
 _MAPPERS = (("errorMapper", "typescript"), ("outputMapper", "typescript"))
+
+
+def category(model: type[Model]) -> str:
+    return next(name for base, name in _CATEGORIES.items() if issubclass(model, base))
+
+
+def common_base(model: type[Model]) -> type[Model]:
+    return next(base for base in _COMMON if issubclass(model, base))
 
 
 def flow_schema(loader: Loader) -> Schema:
@@ -52,7 +60,7 @@ def flow_schema(loader: Loader) -> Schema:
 def _type_schema(kind: Kind, model: type[Model], definitions: Schema) -> Schema:
     schema = fields_of(model).object_schema(definitions, templated=True)
     properties = {"type": {"enum": list(kind.names), "x-common": True}, **schema["properties"]}
-    for name in fields_of(next(base for base in _COMMON if issubclass(model, base))).keys:
+    for name in filter(fields_of(common_base(model)).key, properties):
         properties[name]["x-common"] = True
     for name, language in (*_MAPPERS, *kind.languages):
         if name in properties:
@@ -60,7 +68,7 @@ def _type_schema(kind: Kind, model: type[Model], definitions: Schema) -> Schema:
     return {
         "title": kind.name,
         **schema,
-        "x-category": next(name for base, name in CATEGORIES.items() if issubclass(model, base)),
+        "x-category": category(model),
         "properties": properties,
         "required": ["type", *schema["required"]],
     }

@@ -64,8 +64,8 @@ class Task(Model, kw_only=True):
     """Keys of every task."""
 
     id: Annotated[str, Mark.VERBATIM, Range(1), "Unique in the flow."]
-    description: Annotated[str | None, Mark.VERBATIM] = None
-    display_name: Annotated[str | None, Mark.VERBATIM] = None
+    description: Annotated[str | None, Mark.VERBATIM, "Only describes."] = None
+    display_name: Annotated[str | None, Mark.VERBATIM, "Only describes."] = None
     disabled: Annotated[bool, Mark.VERBATIM, "Leave the task out; it gets no task run."] = False
     run_if: Annotated[str | None, "If false, the task is SKIPPED."] = None
     timeout: Annotated[TimeLimit | None, "For one attempt of an action; for the whole of anything else."] = (

@@ -85,11 +85,13 @@ class Ending(Task, kw_only=True):
 class End(Ending, kw_only=True):
     """Starts nothing new, waits for running work, runs `finally` and ends the execution."""
 
-    state: Literal["SUCCESS", "WARNING", "FAILED", "KILLED", "CANCELLED", "CANCELED"] = "SUCCESS"
+    state: Annotated[
+        Literal["SUCCESS", "WARNING", "FAILED", "KILLED", "CANCELLED", "CANCELED"], "To end in."
+    ] = "SUCCESS"
     outputs: Annotated[Mapping[str, Any] | None, Mark.TYPED, "Become the execution's outputs."] = None
 
 
 class StopAndError(Ending, kw_only=True):
     """Fails the execution with STOPPED, which nothing maps, retries, catches or allows."""
 
-    error_message: str = "Stopped"
+    error_message: Annotated[str, "The error's message."] = "Stopped"
