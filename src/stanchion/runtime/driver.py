@@ -234,33 +234,38 @@ class Driver:
         return dict.fromkeys(queue)
 
     def _collect(self, live: Live, now: float) -> None:
-        batch, machine = self.batch, live.machine
+        batch, machine, execution = self.batch, live.machine, live.execution
         is_new = live.next_seq == 0
-        if machine.facts:
+        if new := machine.facts:
             try:
                 batch.journal.append(
-                    self.store.journal.row(live.id, live.next_seq, machine.facts, live.sealed)
+                    self.store.journal.row(live.id, live.next_seq, new, execution.is_confidential)
                 )
             except Exception as error:
                 self._give_up(live, error)
                 return
             if self.observers:
-                batch.afterwards.append(partial(self._observe, live.execution, machine.facts))
-            if live.execution.error_logs:
-                batch.failures += live.new_failures()
+                batch.afterwards.append(partial(self._observe, execution, new))
+            if execution.error_logs:
+                live.index_failures(batch.failures)
             machine.facts = []
             live.next_seq += 1
         alarm = machine.next_alarm()
-        resting = not live.jobs and live.is_resting()
-        parks_at = now if resting else live.parks_at(now)
-        leaving = parks_at is not None and parks_at <= now
-        summary = (live.execution.state, len(live.execution.labels), leaving)
+        resting = leaving = False
+        if live.jobs:
+            live.idle_since, ring_at = None, alarm
+        else:
+            resting = live.is_resting()
+            parks_at = now if resting else live.parks_at(now, alarm)
+            leaving = parks_at is not None and parks_at <= now
+            ring_at = None if leaving else parks_at if alarm is None else min(alarm, parks_at or alarm)
+        if ring_at != live.timer_at:
+            live.set_timer(ring_at)
+        summary = (execution.state, len(execution.labels), leaving)
         if summary != live.written:
             live.written = summary
-            status = (
-                live.status(None, None if resting else alarm, resting)
-                if leaving
-                else live.status(self._owner, None, False)
+            status = live.status(
+                None if leaving else self._owner, alarm if leaving and not resting else None, resting
             )
             if is_new:
                 batch.inserts.append((*live.identity(), *status))
@@ -268,10 +273,7 @@ class Driver:
                 batch.updates.append((*status, live.id))
         if leaving:
             live.is_gone = True
-            live.set_timer(None)
             batch.afterwards.append(partial(self._let_go, live, alarm, resting))
-        else:
-            live.set_timer(parks_at if alarm is None else min(alarm, parks_at or alarm))
 
     def _observe(self, execution: Execution, new: list[facts.Fact]) -> None:
         for observer in self.observers:

@@ -111,6 +111,8 @@ class Job(TaskAttempt):
             result: Any = await self.action.run(self)
         except Exception as error:
             result = as_failure(error)
+            # Its frames would otherwise keep this job in a cycle until the next collection.
+            result.__traceback__ = result.__context__ = None
         except asyncio.CancelledError:
             if self.task and self.task.cancelling():
                 raise

@@ -181,16 +181,10 @@ class Live:
             self.told_paused = resting
             report_to_parent(self.machine, PAUSED if resting else RUNNING)
 
-    def parks_at(self, now: float) -> float | None:
-        """When it should leave memory if nothing happens; None while it has work or will have soon."""
+    def parks_at(self, now: float, alarm: float | None) -> float | None:
+        """With no attempt under way: when it should leave memory, or None if it will have work soon."""
         machine, execution = self.machine, self.execution
-        alarm = machine.next_alarm()
-        if (
-            self.jobs
-            or machine.agenda
-            or machine.errands_under_way
-            or (alarm is not None and alarm - now <= LINGER)
-        ):
+        if machine.agenda or machine.errands_under_way or (alarm is not None and alarm - now <= LINGER):
             self.idle_since = None
             return None
         # Others may answer at any moment, and loading it again for each of them would cost more than waiting.
@@ -199,17 +193,15 @@ class Live:
             return self.idle_since + LINGER
         return now
 
-    def new_failures(self) -> list[tuple[str, str]]:
-        """For the index of error codes: those of the ERROR lines since the last call, with its id."""
-        lines, self._failures_seen = (
-            self.execution.error_logs[self._failures_seen :],
-            len(self.execution.error_logs),
-        )
-        errors = (line.run.attempts[line.attempt - 1].error for line in lines if line.attempt)
-        codes = {error.code for error in errors if error} - self._codes
-        if codes:
-            self._codes |= codes
-        return [(self._shown(code)[:_LONGEST_SUMMARY], self.id) for code in codes]
+    def index_failures(self, rows: list[tuple[str, str]]) -> None:
+        """Adds a row for each code that an attempt has failed with for the first time."""
+        lines = self.execution.error_logs
+        for line in lines[self._failures_seen :]:
+            error = line.run.attempts[line.attempt - 1].error if line.attempt else None
+            if error and error.code not in self._codes:
+                self._codes |= {error.code}
+                rows.append((self._shown(error.code)[:_LONGEST_SUMMARY], self.id))
+        self._failures_seen = len(lines)
 
     def identity(self) -> Identity:
         execution = self.execution
@@ -249,10 +241,9 @@ class Live:
         )
 
     def set_timer(self, at: float | None) -> None:
-        if at != self.timer_at:
-            if self.timer:
-                self.timer.cancel()
-            self.timer_at, self.timer = at, None if at is None else self.driver.clock.call_at(at, self._ring)
+        if self.timer:
+            self.timer.cancel()
+        self.timer_at, self.timer = at, None if at is None else self.driver.clock.call_at(at, self._ring)
 
     def _ring(self) -> None:
         self.timer = self.timer_at = None

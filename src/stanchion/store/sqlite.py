@@ -40,6 +40,9 @@ class Sqlite(Database):
     def prepare(self) -> None:
         self.rows("PRAGMA synchronous = FULL")
         self.rows("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the drive's cache
+        # A flush is quicker once the log is being overwritten rather than extended.
+        self.rows("PRAGMA wal_autocheckpoint = 400")
+        self.rows("PRAGMA cache_size = -16000")
         give_up = time.monotonic() + _BUSY_SECONDS
         while True:
             try:
