@@ -20,8 +20,9 @@ from stanchion.runtime.triggering import FAULTS
 if TYPE_CHECKING:
     from stanchion.runtime.driver import Driver
 
-#: How many occurrences are tried in search of one on which the date conditions hold.
-_HORIZON = 3000
+#: The search for an occurrence on which the date conditions hold covers a year, within these counts.
+_FEWEST_TRIED, _MOST_TRIED = 100, 3000
+_YEAR = 366 * 86_400
 _LONGEST_CLOCK_CHANGE = 7200
 
 
@@ -65,7 +66,14 @@ class Timetable:
 
     def first_allowed(self, occurrences: Iterator[float]) -> float | None:
         """The first on which the date conditions hold, if one is near."""
-        return next(filter(self.is_allowed, islice(occurrences, _HORIZON)), None)
+        first = None
+        for count, at in enumerate(islice(occurrences, _MOST_TRIED)):
+            first = first or at
+            if self.is_allowed(at):
+                return at
+            if count > _FEWEST_TRIED and abs(at - first) > _YEAR:
+                break
+        return None
 
     def is_allowed(self, at: float) -> bool:
         try:
