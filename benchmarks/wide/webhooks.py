@@ -27,7 +27,8 @@ TRIGGER = {
     "signature": {"preset": "github", "secret": SECRET},
     "dedupeKey": "{{ trigger.body.number }}",
 }
-TASK = flows.call("record", "step", index="{{ trigger.body.number }}", failures=0)
+# Without `idempotent`, an attempt that the kill cuts short would fail its execution with INTERRUPTED.
+TASK = flows.call("record", "step", index="{{ trigger.body.number }}", failures=0) | {"idempotent": True}
 FLOW = flows.flow("receiver", [TASK], "outputs.record.index", triggers=[TRIGGER])
 
 
@@ -69,18 +70,21 @@ class Sender:
         self.latencies.append((time.perf_counter() - started) * 1000)
 
 
-async def _faults(home: Path, acknowledged: dict[int, str]) -> int:
-    """Acknowledged deliveries that did not run to success exactly once, in the execution that was promised."""
+async def _audit(home: Path, acknowledged: dict[int, str]) -> Figures:
+    """A fault is a delivery that did not succeed exactly once, in the execution that its answer named."""
     successes: dict[int, list[str]] = {}
+    interrupted = 0
     async with stanchion.Engine(home) as engine:
         await settle(engine)
         for summary in engine.executions():
             execution = engine.get(summary.id)
-            states = [attempt.state for run in execution.task_runs for attempt in run.attempts]
-            successes.setdefault(flows.result_of(execution), []).extend(
-                [execution.id] * states.count("SUCCESS")
-            )
-    return sum(successes.get(number) != [promised] for number, promised in acknowledged.items())
+            attempts = [attempt for run in execution.task_runs for attempt in run.attempts]
+            good = [execution.id for attempt in attempts if attempt.state == "SUCCESS"]
+            successes.setdefault(flows.result_of(execution), []).extend(good)
+            interrupted += len(attempts) - len(good)
+    faults = sum(successes.get(number) != [promised] for number, promised in acknowledged.items())
+    expect(faults, 0, "acknowledged deliveries that were lost or succeeded twice")
+    return {"faults": faults, "interrupted": interrupted}
 
 
 async def deliveries() -> Figures:
@@ -103,7 +107,7 @@ async def deliveries() -> Figures:
             "seconds": seconds,
             "down": second.seconds_to_ready,
             "p99": percentile(sender.latencies, 0.99),
-            "faults": await _faults(home, sender.acknowledged),
+            **await _audit(home, sender.acknowledged),
         }
 
 
@@ -118,7 +122,13 @@ MEASUREMENT = Measurement(
             at_least(RATE),
             "{count} in {seconds} s, down for {down} s; p99 {p99} ms",
         ),
-        Row("Acknowledged webhooks that were lost or ran twice", "faults", "", at_most(0)),
+        Row(
+            "Acknowledged webhooks that were lost or succeeded twice",
+            "faults",
+            "",
+            at_most(0),
+            "attempts that the kill cut short: {interrupted}",
+        ),
     ],
     rounds=1,
 )
