@@ -1,5 +1,6 @@
 """The table of commands, and the way from a refusal to exit code 2."""
 
+import gc
 import sys
 from importlib import import_module
 from typing import NoReturn
@@ -64,7 +65,11 @@ class LazyGroup(click.Group):
 
             ctx.fail(f"there is no command '{cmd_name}'{suggestion(cmd_name, COMMANDS)}")
         module, attribute = COMMANDS[cmd_name][0].split(":")
+        # Importing makes no garbage worth looking for, now or at the exit.
+        gc.disable()
         command: click.Command = getattr(import_module(f"stanchion.cli.{module}"), attribute)
+        gc.freeze()
+        gc.enable()
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -97,11 +102,12 @@ def main() -> NoReturn:
         _check_encoding(sys.argv[1:])
         code = stanchion.main(prog_name="stanchion", standalone_mode=False) or 0
     except Refusal as refusal:
-        output.complain(str(refusal))
+        # A flow's problems begin with their place, which editors can follow.
+        output.complain(str(refusal) if hasattr(refusal, "problems") else f"Error: {refusal}")
         code = REFUSED
     except click.ClickException as error:
         error.show()
-        code = REFUSED
+        code = error.exit_code
     except click.Abort:
         code = 130
     sys.exit(code)

@@ -10,13 +10,14 @@ import click
 
 from stanchion.cli import output
 from stanchion.cli.following import Display, Follower
-from stanchion.cli.views import advice
+from stanchion.cli.views import advice, listings
 from stanchion.cli.workspace import Report, Workspace, open_workspace
-from stanchion.core.scope import iso
+from stanchion.store.executions import Search
 
 T = TypeVar("T")
 
 _EXIT_CODES = {"SUCCESS": 0, "WARNING": 0, "PAUSED": 3, "QUEUED": 3}
+_MOST_LOOKED_AT = 50
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -46,7 +47,7 @@ def perform(work: Callable[[Workspace], Awaitable[T]], if_stopped: Callable[[], 
     raise click.exceptions.Exit(128 + received[0])
 
 
-def drive(change: Callable[[Workspace], Awaitable[str]], as_json: bool, since: str = "") -> Report:
+def drive(change: Callable[[Workspace], Awaitable[str]], as_json: bool, since: float = 0) -> Report:
     """Makes the change, and stays with the execution whose id it gives until that is at rest."""
     document = output.JsonOutput() if as_json else None
     started: list[str] = []
@@ -59,6 +60,7 @@ def drive(change: Callable[[Workspace], Awaitable[str]], as_json: bool, since: s
         report = await Display(workspace, [follower]).during(workspace.settle(execution_id))
         output.say(await follower.look(workspace, report))
         output.say(follower.closing())
+        await _tell_what_it_set_off(workspace, report.id, since)
         return report
 
     report = perform(work, lambda: say_how_to_go_on(started))
@@ -71,6 +73,17 @@ def drive(change: Callable[[Workspace], Awaitable[str]], as_json: bool, since: s
     return report
 
 
+async def _tell_what_it_set_off(workspace: Workspace, execution_id: str, since: float) -> None:
+    """An alert that has itself failed must not go unseen."""
+    set_off = []
+    for each in await workspace.executions(Search(after=execution_id, since=since, limit=_MOST_LOOKED_AT)):
+        if each.trigger_id:
+            trigger = (await workspace.get(each.id)).heading()["trigger"] or {}
+            set_off += [each] * (trigger.get("executionId") == execution_id)
+    if set_off:
+        output.say([[], [("It set off", "bold")], *listings.executions(set_off)])
+
+
 def carry_on(execution_id: str, change: Callable[[Workspace], Awaitable[None]], as_json: bool) -> Report:
     """`drive`, for a change to an execution that exists."""
 
@@ -78,7 +91,7 @@ def carry_on(execution_id: str, change: Callable[[Workspace], Awaitable[None]], 
         await change(workspace)
         return execution_id
 
-    return drive(changed, as_json, since=iso(time.time()))
+    return drive(changed, as_json, since=time.time())
 
 
 def exit_code(report: Report) -> int:

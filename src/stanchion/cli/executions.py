@@ -1,5 +1,6 @@
 """Commands that look at executions, and leave them as they are."""
 
+import time
 from collections.abc import Iterable, Sequence
 
 import click
@@ -10,6 +11,7 @@ from stanchion.cli.views import advice, listings
 from stanchion.cli.views.history import History
 from stanchion.cli.workspace import Report, Workspace
 from stanchion.core import state
+from stanchion.durations import seconds
 from stanchion.runtime.results import ExecutionSummary
 from stanchion.store.executions import Search
 
@@ -34,6 +36,11 @@ async def orphans_among(workspace: Workspace, found: Iterable[ExecutionSummary])
 )
 @click.option("--unfinished", is_flag=True, help="Short for every state before an end.")
 @click.option("--code", metavar="CODE", help="Only those that ended with this error code.")
+@click.option("--met", metavar="CODE", help="Only those in which some attempt failed with this code.")
+@options.labels
+@click.option(
+    "--since", type=seconds, metavar="DURATION", help="Only those started in the last 30m, 2h or 1d."
+)
 @click.option("--parent", metavar="ID", help="Only the children of this execution.")
 @click.option(
     "-n",
@@ -49,6 +56,9 @@ def list_executions(
     states: Sequence[str],
     unfinished: bool,
     code: str | None,
+    met: str | None,
+    labels: dict[str, str],
+    since: float | None,
     parent: str | None,
     limit: int | None,
     as_json: bool,
@@ -61,6 +71,9 @@ def list_executions(
         flow_id=flow_id,
         states=states,
         error_code=code,
+        attempt_code=met,
+        labels=labels,
+        since=None if since is None else time.time() - since,
         parent_id=parent,
         limit=most,
         newest_first=True,

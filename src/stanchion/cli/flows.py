@@ -20,14 +20,7 @@ files = click.argument("files", metavar="FILE...", nargs=-1, required=True, type
 @click.command()
 @files
 @options.inputs
-@click.option(
-    "--label",
-    "labels",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=options.as_pairs,
-    help="A label for the execution.",
-)
+@options.labels
 @options.as_json
 def run(files: Sequence[str], inputs: dict[str, str], labels: dict[str, str], as_json: bool) -> int:
     """Store the flows in the files and run the first, with all that it sets off.

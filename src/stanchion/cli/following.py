@@ -11,6 +11,7 @@ from stanchion.cli.output import Line
 from stanchion.cli.views import advice, events, words
 from stanchion.cli.views.tree import Tree
 from stanchion.cli.workspace import Report, Workspace
+from stanchion.core.scope import iso
 from stanchion.errors import Refusal
 
 if TYPE_CHECKING:
@@ -28,8 +29,8 @@ _MOST_LOG_LINES = 200
 class Follower:
     """One execution, and then each that retries it. What happened before `since` is not told again."""
 
-    def __init__(self, execution_id: str, since: str = "") -> None:
-        self._since = since
+    def __init__(self, execution_id: str, since: float = 0) -> None:
+        self._since = iso(since)
         self._turn_to(execution_id)
 
     def _turn_to(self, execution_id: str) -> None:
@@ -37,6 +38,7 @@ class Follower:
         self.tree = Tree()
         self.heading: advice.Heading = {}
         self._logs_told = 0
+        self._has_offered = False
 
     async def look(self, workspace: Workspace, last: Report | None = None) -> list[Line]:
         """What is new. `last` saves reading an execution that is at hand."""
@@ -61,7 +63,13 @@ class Follower:
                 logs = logs[left_out:]
         elif is_first:
             lines.append(["Execution {id} of {namespace}.{flowId}".format_map(self.heading)])
-        return [*lines, *events.in_order(report, logs, changed)]
+        return [*lines, *events.in_order(report, self.tree, logs, changed)]
+
+    def how_to_answer(self) -> list[Line]:
+        """A wait with a time limit, or beside other work, keeps the command from reaching its last words."""
+        is_new = self.heading["nextSteps"] and not self._has_offered and not self.heading["endedAt"]
+        self._has_offered = bool(self.heading["nextSteps"])
+        return [["From another terminal:"], *advice.next_steps(self.heading, self.tree)] if is_new else []
 
     def picture(self, height: int) -> list[Line]:
         """Where the tree is too tall, rows that are under way are kept first, and then the latest."""
@@ -104,7 +112,7 @@ class Display:
             began, news = time.process_time(), []
             for follower in self._followers:
                 with suppress(Refusal):  # If the store stays away, the work itself says so.
-                    news += await follower.look(self._workspace)
+                    news += [*await follower.look(self._workspace), *follower.how_to_answer()]
             pause = min(max((time.process_time() - began) / _SHARE, _QUICKEST_LOOK), _SLOWEST_LOOK)
             # In a thread, so that a reader who stops reading cannot hold the engine up.
             await asyncio.to_thread(self._draw, news)

@@ -53,6 +53,14 @@ def with_files(inputs: Mapping[str, str], declared: Iterable[Input]) -> dict[str
 execution_id = click.argument("execution_id", metavar="ID")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
 reason = click.option("--reason", metavar="TEXT", help="Why; it is kept in the execution's activity log.")
+labels = click.option(
+    "--label",
+    "labels",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=as_pairs,
+    help="A label of the execution.",
+)
 inputs = click.option(
     "-i",
     "--input",

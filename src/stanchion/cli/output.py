@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import IO, TYPE_CHECKING, Any
 
+import click
+
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
@@ -61,14 +63,20 @@ def width() -> int:
     return console().width if is_watched() else 100
 
 
+class Unwritable(click.ClickException):
+    """Unlike a refusal, it may come after a change, so it exits 1."""
+
+
 @contextmanager
 def _until_closed(stream: IO[Any]) -> Iterator[None]:
     """A reader that leaves, as `head` does, must not stop an execution halfway."""
     try:
         yield
         stream.flush()
-    except BrokenPipeError:
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise Unwritable(f"the output cannot be written: {error.strerror}") from None
 
 
 def _write(stream: IO[str], lines: Iterable[Line]) -> None:

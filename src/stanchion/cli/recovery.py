@@ -1,5 +1,6 @@
 """The `recover` command."""
 
+import asyncio
 import time
 
 import click
@@ -11,10 +12,13 @@ from stanchion.cli.executions import UNFINISHED, orphans_among
 from stanchion.cli.following import Display, Follower
 from stanchion.cli.views import listings
 from stanchion.cli.workspace import Recovery, Workspace
-from stanchion.core.scope import iso
 from stanchion.store.executions import Search
 
 _MOST_FOLLOWED = 3
+_PATIENCE = 5
+_STILL_AT_WORK = (
+    "Still at work, perhaps waiting for a later time. Ctrl-C is safe, and --due leaves long waits."
+)
 
 
 @click.command()
@@ -39,17 +43,18 @@ def recover(due: bool, as_json: bool) -> int:
 
 async def _in_view(workspace: Workspace, due: bool) -> Recovery:
     unfinished = await workspace.executions(Search(states=UNFINISHED))
-    since, orphans = iso(time.time()), await orphans_among(workspace, unfinished)
-    followers = [Follower(id, since) for id in orphans] if len(orphans) <= _MOST_FOLLOWED else []
-    recovery = await Display(workspace, followers).during(workspace.recover(due))
-    told = set(recovery.troubles)
-    for follower in followers:
-        if follower.id not in recovery.troubles:
+    orphans = await orphans_among(workspace, unfinished)
+    followed = orphans if len(orphans) <= _MOST_FOLLOWED else []
+    followers = {execution_id: Follower(execution_id, since=time.time()) for execution_id in followed}
+    if len(unfinished) > len(followed) and not due:
+        asyncio.get_running_loop().call_later(_PATIENCE, output.complain, _STILL_AT_WORK)
+    recovery = await Display(workspace, list(followers.values())).during(workspace.recover(due))
+    for execution_id, follower in followers.items():
+        if execution_id not in recovery.troubles:
             output.say(await follower.look(workspace))
             output.say(follower.closing())
-            told.update(orphans)
-    if others := [each for each in recovery.executions if each.id not in told]:
+    if others := [each for each in recovery.executions if each.id not in followers]:
         output.say(listings.executions(others))
-    elif not told:
+    elif not (followers or recovery.troubles):
         output.say([["There is nothing to recover."]])
     return recovery

@@ -73,6 +73,8 @@ def replay(
     as_json: bool,
 ) -> int:
     """Start a new execution with the same inputs. Without --from, every task runs again."""
+    if target.task_id is None and (target.items or target.indexes):
+        raise click.UsageError("--item and --index need --from")
     move_to = _move_to(flow, latest)
     if dry_run:
         return _preview(lambda workspace: workspace.preview_replay(execution_id, target, move_to), as_json)

@@ -100,7 +100,7 @@ def _offer_step(step: Step, tree: Tree) -> Iterator[Line]:
     which = ["--task", task, *item]
     match step.action:
         case "restart" if tree.unsure:
-            purpose = "Run again what failed. This repeats the write: first check whether it happened"
+            purpose = "Run again what failed. First check whether the write happened, as it may be repeated"
             return offer(purpose, command("restart", id))
         case "restart":
             return offer("Run again what failed or was stopped", command("restart", id))

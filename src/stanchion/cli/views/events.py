@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from stanchion.cli.output import Line
 from stanchion.cli.views import words
-from stanchion.cli.views.tree import remarks
+from stanchion.cli.views.tree import Tree, remarks
 from stanchion.cli.workspace import Report
 from stanchion.runtime.results import Attempt, LogLine, TaskRun
 
@@ -49,21 +49,16 @@ def moved(run: TaskRun) -> Line:
     ]
 
 
-def in_order(report: Report, logs: Iterable[LogLine], runs: Iterable[TaskRun]) -> Iterator[Line]:
+def in_order(report: Report, tree: Tree, logs: Iterable[LogLine], runs: Iterable[TaskRun]) -> Iterator[Line]:
     """Log lines, among those of the task runs that have ended or paused."""
-
-    runs = [run for run in runs if run.ended_at or run.wait]
-    # Within one millisecond, a block ends after the last task that it holds.
-    last_inside = {run.number: run.number for run in runs}
-    for run in sorted(runs, key=lambda run: -run.number):
-        last_inside[run.parent] = max(last_inside.get(run.parent, 0), last_inside[run.number])
 
     def place(event: LogLine | TaskRun) -> tuple[str, int, float]:
         if isinstance(event, LogLine):
             return event.at, event.task_run, -math.inf
-        return event.ended_at or event.started_at, last_inside[event.number], -event.number
+        # Within one millisecond, a block ends after the last task that it holds.
+        return event.ended_at or event.started_at, tree.rows[event.task_id].last_number(), -event.number
 
-    events: list[LogLine | TaskRun] = [*logs, *runs]
+    events: list[LogLine | TaskRun] = [*logs, *(run for run in runs if run.ended_at or run.wait)]
     for event in sorted(events, key=place):
         if isinstance(event, TaskRun):
             yield moved(event)

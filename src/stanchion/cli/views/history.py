@@ -80,6 +80,9 @@ class History:
 
     def _facts(self) -> Iterator[Line]:
         heading = self._heading
+        # Most executions are their own correlation id, which says nothing.
+        labels = {name: value for name, value in heading["labels"].items() if value != heading["id"]}
+        heading = {**heading, "labels": labels}
         by = f" by {heading['startedBy']}" if heading["startedBy"] else ""
         facts = {
             "Started": words.date_and_time(heading["startedAt"]) + by,

@@ -34,6 +34,9 @@ class Row:
     def is_repeated(self) -> bool:
         return bool(self.latest.indexes)
 
+    def last_number(self) -> int:
+        return max([self.latest.number, *(child.last_number() for child in self.children)])
+
     @property
     def counts(self) -> Counter[str]:
         return self.ended + Counter(run.state for run in self.open.values())

@@ -1,0 +1,1 @@
+../src/stanchion/demo/flows/provision.yaml

@@ -1,0 +1,7 @@
+id: allow_failure
+namespace: examples
+description: A failure that does not matter enough to stop for. The execution ends as WARNING.
+
+tasks:
+  - {id: warm_cache, type: Fail, errorMessage: The cache is away, allowFailure: true}
+  - {id: publish, type: Log, message: Published}

@@ -1,0 +1,1 @@
+../../src/stanchion/demo/flows/crash.yaml

@@ -1,0 +1,13 @@
+id: handlers
+namespace: examples
+description: "`errors` runs after a failure and `finally` after every ending. Neither hides the failure."
+
+tasks:
+  - {id: lock, type: Log, message: Took the lock}
+  - {id: migrate, type: Fail, errorMessage: A column is missing}
+
+errors:
+  - {id: alert, type: Log, level: WARN, message: "{{ error.taskId }} failed: {{ error.message }}"}
+
+finally:
+  - {id: unlock, type: Log, message: Released the lock}

@@ -1,0 +1,15 @@
+id: skip
+namespace: examples
+description: The execution fails. Skip the task with an output of your own, and it carries on.
+
+tasks:
+  - id: label
+    type: Fail
+    errorMessage: The carrier's portal is down
+    skippable:
+      outputSchema:
+        type: object
+        required: [tracking]
+        properties: {tracking: {type: string}}
+
+  - {id: notify, type: Log, message: "Your parcel is {{ outputs.label.tracking }}"}

@@ -1,0 +1,9 @@
+id: timeout
+namespace: examples
+description: The timeout kills the command, and the execution fails with TIMEOUT.
+
+tasks:
+  - id: report
+    type: Shell
+    commands: [sleep 60]
+    timeout: 500ms
