@@ -86,11 +86,16 @@ def _require_unfinished(execution: Execution) -> None:
         raise Conflict(f"execution {execution.id} has already ended as {execution.state}{follower}")
 
 
+def _was_killed(execution: Execution) -> bool:
+    """Since its last restart. An SLA stops it in the same way, but does not count as a first kill."""
+    kinds = (each.kind for each in reversed(execution.activity) if each.kind in ("kill", "restart", "skip"))
+    return next(kinds, None) == "kill"
+
+
 def _kill(machine: Machine, kill: m.Kill) -> None:
     execution = machine.execution
     _require_unfinished(execution)
-    halt = execution.root.halt
-    again = halt is not None and halt.force >= Force.KILL
+    again = _was_killed(execution)
     if again and kill.by is None and not kill.abort:
         return
     _note(machine, "kill", kill)

@@ -101,7 +101,7 @@ class AttemptStarted(Fact, tag=3):
         run = execution.runs[self.run]
         deadline = None if self.timeout is None else self.at + self.timeout
         run.attempt = attempt = Attempt(len(run.attempts) + 1, self.at, deadline, inputs=self.inputs)
-        run.attempts += (attempt,)
+        run.attempts.append(attempt)
         if run.node.action:
             run.timeout, run.outputs = self.timeout, None
         if run.began is None:

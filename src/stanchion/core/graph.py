@@ -53,8 +53,9 @@ class GraphBody(Body):
             junction.taken = True
         self.running = 0
         self.worst = Worst()
-        #: For each failed task, what the error link that it took leads to.
-        self.spared: dict[str, set[str]] = {}
+        #: For each failed task, the target of the error link that it took; and all that such a target leads to.
+        self.diverted: dict[str, str] = {}
+        self.reachable: dict[str, set[str]] = {}
 
     def settled(self, run: Run) -> None:
         self.running -= 1
@@ -89,7 +90,7 @@ class GraphBody(Body):
         name = junction.node.id
         # A recovery task that several tasks share still runs for the one whose link was taken.
         failures = junction.halted_by if junction.linked else junction.halted_by | junction.halted_by_links
-        failures = {failed for failed in failures if name not in self.spared.get(failed, ())}
+        failures = {failed for failed in failures if not self._is_spared(name, failed)}
         child = self.run.frame.runs.get(name)
         if failures or not (junction.taken or child):
             self._follow(junction, [], failures)
@@ -100,16 +101,25 @@ class GraphBody(Body):
         else:
             self.startable.append(junction)
 
+    def _is_spared(self, name: str, failed: str) -> bool:
+        target = self.diverted.get(failed)
+        if target is None or target == name:
+            return target == name
+        if target not in self.reachable:
+            self.reachable[target] = self.run.node.reachable([target])
+        return name in self.reachable[target]
+
     def _leave(self, junction: Junction) -> None:
         name = junction.node.id
         child, routes = self.run.frame.runs.get(name), self.routes[name]
         if child:
             self.worst.add(child.result, child.leaving, child.order)
-            links = [route for route in routes if route.link is not None and route.link == child.link]
-            if child.result in BAD or links:
-                taken = [] if child.result in BAD else links
-                self.spared[name] = self.run.node.reachable(route.target for route in taken)
-                self._follow(junction, taken, {name}, child.error)
+            if child.result in BAD:
+                self._follow(junction, [], {name})
+                return
+            if links := [route for route in routes if route.link is not None and route.link == child.link]:
+                self.diverted[name] = links[0].target
+                self._follow(junction, links, {name}, child.error)
                 return
         try:
             taken = self._normal_edges(junction, routes)

@@ -199,7 +199,8 @@ class Run(msgspec.Struct, eq=False):
     started_at: float
     phase: Phase = Phase.OPENED
     state: str = CREATED
-    history: tuple[str, ...] = ()
+    #: Every state that it has entered.
+    states: list[str] = []
     ended_at: float | None = None
     outputs: dict[str, Any] | None = None
     #: How its own work ended, and with which error.
@@ -217,7 +218,7 @@ class Run(msgspec.Struct, eq=False):
     timeout: float | None = None
     expired: Error | None = None
 
-    attempts: tuple[Attempt, ...] = ()
+    attempts: list[Attempt] = []
     #: The last attempt, unless a restart has come since.
     attempt: Attempt | None = None
     #: Retries by strategy, and when the first attempt that they follow began.
@@ -245,6 +246,10 @@ class Run(msgspec.Struct, eq=False):
     job: Any = None
     view: Any = None
     positions: dict[str, list[int]] | None = None
+
+    @property
+    def history(self) -> tuple[str, ...]:
+        return tuple(self.states)
 
     @property
     def hard_halt(self) -> Halt | None:
@@ -379,7 +384,7 @@ class Execution:
             if is_action or state != RUNNING:
                 leaves[state] += 1
             run.state = state
-            run.history += (state,)
+            run.states.append(state)
 
     def log(self, line: LogLine) -> None:
         self.logs.append(line)

@@ -1,0 +1,168 @@
+"""Seeded flows that nest every block, loop, wait, handler and failure feature."""
+
+import itertools
+
+CODES = ["A", "B", "TIMEOUT", "HTTP_503", "REJECTED"]
+
+
+class FlowMaker:
+    def __init__(self, random, child=None):
+        self.random, self.child = random, child
+        self.numbers = itertools.count()
+        self.budget = random.choice([4, 8, 14, 24])
+
+    def chance(self, share):
+        return self.random.random() < share
+
+    def pick(self, *choices):
+        return self.random.choice(choices)
+
+    def flow(self, flow_id):
+        flow = {"id": flow_id, "tasks": self.tasks(4), **self.handlers(2)}
+        if self.chance(0.15):
+            flow["afterExecution"] = self.tasks(0)
+        if self.chance(0.15):
+            flow["retry"] = self.retry() | {
+                "behavior": self.pick("CREATE_NEW_EXECUTION", "RETRY_FAILED_TASK")
+            }
+        if self.chance(0.1):
+            behavior = self.pick("FAIL", "CANCEL", "NONE")
+            flow["sla"] = [{"id": "quick", "type": "MAX_DURATION", "duration": 90, "behavior": behavior}]
+        if self.chance(0.05):
+            flow["outputs"] = [{"id": "name", "type": "STRING", "value": "{{ outputs.t0.name }}"}]
+        return flow
+
+    def tasks(self, depth, most=3):
+        return [self.task(depth) for _ in range(self.random.randint(1, most) if self.budget > 0 else 1)]
+
+    def handlers(self, depth):
+        return {key: self.tasks(min(depth, 1), 2) for key in ("errors", "finally") if self.chance(0.25)}
+
+    def retry(self):
+        codes = self.pick(["*"], ["transient"], ["A", "INTERRUPTED"])
+        return {"codes": codes, "maxRetries": self.pick(1, 2), "interval": self.pick(0, 5, 100)}
+
+    def condition(self):
+        return self.pick("true", "true", "true", "false", "false", "{{ broken.value }}")
+
+    def task(self, depth):
+        self.budget -= 1
+        task = {"id": f"t{next(self.numbers)}"}
+        if self.chance(0.05):
+            ending = self.pick("SUCCESS", "SUCCESS", "WARNING", "FAILED", "KILLED", None, None)
+            task |= {"type": "End", "state": ending} if ending else {"type": "StopAndError"}
+            return task | ({"runIf": self.condition()} if self.chance(0.3) else {})
+        if depth > 0 and self.budget > 0 and self.chance(0.6):
+            task |= self.block(depth - 1) | self.handlers(depth - 1)
+        elif self.chance(0.12):
+            task |= self.wait() | (self.handlers(0) if self.budget > 0 else {})
+        else:
+            task |= self.action() | ({"retry": self.retry()} if self.chance(0.25) else {})
+        options = [
+            (0.12, lambda: {"timeout": self.pick(3, 30, 200)}),
+            (0.1, lambda: {"allowFailure": True}),
+            (0.04, lambda: {"allowWarning": True}),
+            (0.5, lambda: {"skippable": True}),
+            (0.07, lambda: {"runIf": self.condition()}),
+            (0.03, lambda: {"disabled": True}),
+            (0.15, lambda: {"onError": [self.link(depth)]}),
+        ]
+        for share, option in options:
+            task |= option() if self.chance(share) else {}
+        return task
+
+    def link(self, depth):
+        link = {"codes": self.pick(["*"], ["*"], ["transient"])}
+        if self.chance(0.7):
+            link["tasks"] = self.tasks(min(depth, 1), 2)
+        return link | ({"outputs": {"code": "{{ error.code }}"}} if self.chance(0.3) else {})
+
+    def action(self):
+        if self.chance(0.3):
+            subflow = {"type": "Subflow", "flowId": self.child} if self.child else {"type": "Return"}
+            return self.pick({"type": "Sleep", "duration": self.pick(1, 20, 120)}, {"type": "Fail"}, subflow)
+        action = {"type": "Python", "function": "engine.stage:call", "idempotent": self.chance(0.3)}
+        action["args"] = ["{{ taskrun.id }}"]
+        if self.chance(0.1):
+            action["errorMapper"] = {"python": "engine.stage:rename"}
+        return action | ({"outputMapper": {"python": "engine.stage:wrap"}} if self.chance(0.05) else {})
+
+    def wait(self):
+        behavior = self.pick("RESUME", "WARN", "FAIL", "CANCEL")
+        wait = self.pick(
+            {"type": "Approval"},
+            {"type": "Wait", "signal": "go"},
+            {"type": "Pause"},
+            {"type": "Pause", "pauseDuration": 70, "behavior": behavior},
+        )
+        if wait["type"] == "Pause" and self.budget > 0 and self.chance(0.4):
+            wait |= {"onPause": self.task(0)} if self.chance(0.5) else {"tasks": self.tasks(1)}
+        return wait
+
+    def block(self, depth):
+        def tasks():
+            return self.tasks(depth)
+
+        def fan():
+            return {"concurrent": self.pick(0, 0, 1, 2), "failFast": self.chance(0.4)}
+
+        def items():
+            return {
+                "values": self.pick([], ["x"], ["x", "x"], ["x", "y", "z"]),
+                "concurrencyLimit": self.pick(0, 1, 2),
+                "maxFailures": self.pick(0, 0, 1, "100%"),
+                "failFast": self.chance(0.3),
+                "tasks": self.tasks(depth, 2),
+            }
+
+        kinds = {
+            "Sequential": lambda: {"tasks": tasks()} | ({"retry": self.retry()} if self.chance(0.2) else {}),
+            "AllowFailure": lambda: {"tasks": tasks()},
+            "If": lambda: {"condition": self.condition(), "then": tasks(), "else": tasks()},
+            "Switch": lambda: {"value": self.pick("a", "a", "b"), "cases": {"a": tasks()}},
+            "Parallel": lambda: {"tasks": tasks(), **fan()},
+            "Dag": lambda: {"tasks": self.dag(self.tasks(depth, 4)), **fan()},
+            "Graph": lambda: {"tasks": self.graph(self.tasks(depth, 5))},
+            "Shield": lambda: self.shield(depth),
+            "ForEach": items,
+            "Loop": lambda: items() | {"transmitFailed": self.chance(0.8)},
+            "While": lambda: self.passes(depth),
+            "LoopUntil": lambda: {
+                "condition": self.condition(),
+                "checkFrequency": {"interval": self.pick(1, 70), "maxIterations": 2},
+                "failOnMaxReached": self.chance(0.5),
+                "tasks": self.tasks(depth, 2),
+            },
+        }
+        kind = self.pick(*kinds)
+        return {"type": kind, **kinds[kind]()}
+
+    def passes(self, depth):
+        loop = {"condition": "{{ item.index < 2 }}", "tasks": self.tasks(depth, 2)}
+        loop |= {"maxFailures": self.pick(0, 0, 1), "maxIterations": self.pick(1, 5, 5)}
+        loop |= {"errorMapper": {"python": "engine.stage:rename"}} if self.chance(0.3) else {}
+        return loop | ({"retry": self.retry()} if self.chance(0.5) else {})
+
+    def shield(self, depth):
+        action = {"id": f"t{next(self.numbers)}", **self.action()}
+        branches = {key: self.tasks(depth, 2) for key in ("success", "error") if self.chance(0.7)}
+        return {"task": action, "attempts": self.pick(0, 1), "passInputs": self.chance(0.5), **branches}
+
+    def dag(self, tasks):
+        return [
+            {"task": task, "dependsOn": [earlier["id"] for earlier in tasks[:index] if self.chance(0.5)]}
+            for index, task in enumerate(tasks)
+        ]
+
+    def graph(self, tasks):
+        for index, task in enumerate(tasks):
+            later = [each["id"] for each in tasks[index + 1 :]]
+            if later and task["type"] not in ("End", "StopAndError"):
+                task["next"] = [
+                    {"goto": name, "when": self.condition()} if self.chance(0.25) else name
+                    for name in later
+                    if self.chance(0.5)
+                ]
+                if self.chance(0.4):
+                    task["onError"] = [{"goto": self.pick(*later)}]
+        return tasks
