@@ -92,6 +92,16 @@ async def test_a_passing_refusal_is_retried_and_a_final_one_is_not(engine, run, 
     assert engine.store.database.rows("SELECT * FROM outbox") == []
 
 
+async def test_an_address_that_cannot_be_used_holds_up_no_other(engine, run, smtp, caplog):
+    people = People(engine.store.database)
+    people.set_email("otto", "otto@bücher.example")
+    people.set_email("vera", "véra@example.com")
+    await run(SHIELDED)
+    await Mailer(engine.driver).tick()
+    assert [each.recipients for each in smtp.deliveries] == [["otto@xn--bcher-kva.example"]]
+    assert "véra@example.com is given up" in caplog.text
+
+
 async def test_one_who_lost_access_meanwhile_is_not_told(engine, run, smtp, clock):
     smtp.refusals = {"vera@example.com": ["451 Later"]}
     await run(SHIELDED)

@@ -17,7 +17,11 @@ from support.flows import messages
 
 OK = "tasks: [{id: a, type: Log, message: x}]"
 WITH_FILE = "inputs: [{id: file, type: FILE}]\n"
-PAUSED = "tasks: [{id: hold, type: Pause}, {id: a, type: Log, message: \"{{ read(inputs.file) }} {{ secret('PIN') }}\"}]"
+PAUSED = """
+tasks:
+  - {id: hold, type: Pause}
+  - {id: a, type: Log, message: "{{ read(inputs.file) }} {{ secret('PIN') }}"}
+"""
 
 
 def command(name, *arguments):

@@ -38,6 +38,12 @@ HOOK = "type: Webhook, key: k"
         ),
         ("type: Flow, allowConcurrent: false", "concurrency"),
         ("type: Flow, states: []", "never fire"),
+        ("type: Flow, states: [CREATED]", "stays in CREATED"),
+        ("type: Schedule, cron: '@daily', stopAfter: [PAUSED]", "ends as PAUSED"),
+        (
+            "type: Flow, preconditions: {id: p, flows: [{namespace: a}], timeWindow: {endTime: '09:00'}}",
+            "no 'endTime'",
+        ),
         ("type: Flow, preconditions: {id: p}", "needs 'flows' or 'where'"),
         (
             "type: Flow, preconditions: {id: p, flows: [{namespace: a}], timeWindow: {startTime: x}}",

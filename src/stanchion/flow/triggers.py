@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, time
 from typing import Annotated, Any, ClassVar, Literal
 
-from stanchion.flow.conditions import Condition, ExecutionCondition, States, flatten
+from stanchion.flow.conditions import Condition, ExecutionCondition, StateName, States, flatten
 from stanchion.flow.fields import Duration, Labels, Mark, Model, Objection, Range, is_template
 from stanchion.flow.inputs import Described, Name
 from stanchion.flow.json_schema import schema_problem
@@ -13,6 +13,7 @@ from stanchion.flow.retry import Codes
 
 Names = Annotated[Sequence[str], Mark.VERBATIM]
 
+_ENDINGS: tuple[StateName, ...] = ("SUCCESS", "WARNING", "FAILED", "KILLED", "CANCELLED", "RETRIED")
 _NICKNAMES = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
@@ -84,6 +85,8 @@ class Schedule(Trigger, kw_only=True):
         from cronsim import CronSim, CronSimError
 
         yield from super().objections()
+        for state in sorted(set(self.stop_after).difference(_ENDINGS)):
+            yield "stopAfter", f"no execution ends as {state}"
         fields = 6 if self.with_seconds and self.cron_fields == self.cron else 5
         try:
             if len(self.cron_fields.split()) != fields:
@@ -191,6 +194,8 @@ class Filter(Model, kw_only=True):
     values: Names = ()
 
     def objections(self) -> Iterator[Objection]:
+        if bool(self.values) != (self.type in ("IN", "NOT_IN")):
+            yield "type", "'values' goes with IN and NOT_IN, and with no other type"
         try:
             re.compile(self.value if self.type == "REGEX" else "")
         except re.error as error:
@@ -219,6 +224,15 @@ class TimeWindow(Model, kw_only=True):
     spellings: ClassVar[Mapping[str, str]] = {"deadline": "endTime"}
 
     def objections(self) -> Iterator[Objection]:
+        plain, is_daily = TimeWindow(), self.type.startswith("DAILY")
+        ignored = {
+            "window": is_daily and self.window != plain.window,
+            "windowAdvance": self.type != "DURATION_WINDOW" and self.window_advance != plain.window_advance,
+            "startTime": not is_daily and self.start_time != plain.start_time,
+            "endTime": not is_daily and self.end_time != plain.end_time,
+        }
+        for key in filter(ignored.get, ignored):
+            yield key, f"a time window of type {self.type} has no '{key}'"
         for key, text in (("startTime", self.start_time), ("endTime", self.end_time)):
             try:
                 time.fromisoformat(text)
@@ -244,13 +258,15 @@ class FlowTrigger(Trigger, kw_only=True):
     """Starts the flow when an execution of another flow enters one of `states`. Gives
     `trigger.executionId`, `state`, `namespace`, `flowId`, `flowRevision`, `executionLabels` and `outputs`."""
 
-    states: States = ("SUCCESS", "WARNING", "FAILED", "KILLED", "CANCELLED", "RETRIED", "PAUSED")
+    states: States = (*_ENDINGS, "PAUSED")
     preconditions: Annotated[Preconditions | None, Mark.FIXED] = None
 
     def objections(self) -> Iterator[Objection]:
         yield from super().objections()
         if not self.states:
             yield "states", "with no 'states' the trigger would never fire"
+        for state in sorted({"CREATED", "RESTARTED", "SKIPPED"}.intersection(self.states)):
+            yield "states", f"no execution stays in {state}; RUNNING is entered on each start and restart"
 
 
 class ErrorTrigger(Trigger, kw_only=True):

@@ -67,7 +67,7 @@ class FlowsFolder:
                 read[path] = FlowError([Problem(str(path), 0, 0, "the folder cannot be read")])
             elif path.suffix.lower() in _FLOW_FILES:
                 try:
-                    is_stale = mapper_changed or path in changed
+                    is_stale = mapper_changed or path in changed or path not in self._read
                     read[path] = (
                         loading.load_all([path], self._engine.settings) if is_stale else self._read[path]
                     )

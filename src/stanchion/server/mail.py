@@ -112,7 +112,16 @@ def _is_final(failure: Failure) -> bool:
     return failure.code.startswith("SMTP_5") and "recipient" in failure.payload
 
 
+def _as_ascii(address: str) -> str:
+    local, _, domain = address.rpartition("@")
+    try:
+        return (local.encode("ascii") + b"@" + domain.encode("idna")).decode()
+    except UnicodeError:
+        raise Failure("SMTP_553", "mail cannot be sent to this address", {"recipient": address}) from None
+
+
 def _compose(settings: Settings, address: str, notices: list[Notice]) -> Letter:
+    recipient = _as_ascii(address)
     first, (name, sender) = notices[0], parseaddr(settings.mail_from)
     headline = next(text for kind, text in _HEADLINES.items() if any(each.kind == kind for each in notices))
     flow = f"{first.namespace}.{first.flow_id}"
@@ -128,6 +137,7 @@ def _compose(settings: Settings, address: str, notices: list[Notice]) -> Letter:
     subject = f"{headline}: {flow}"
     headers = {
         "From": formataddr((name, sender)),
+        "To": recipient,
         "Subject": subject if subject.isascii() else Header(subject, "utf-8", header_name="Subject").encode(),
         "Date": formatdate(usegmt=True),
         "Message-ID": f"<{unique}@{domain}>",
@@ -136,7 +146,6 @@ def _compose(settings: Settings, address: str, notices: list[Notice]) -> Letter:
     }
     for header, value in headers.items():
         message.set_raw(header, value)
-    message["To"] = address
     link = f"{settings.base_url}/executions/{first.execution}"
     message.set_content("\n\n".join([f"Execution {first.execution} of {flow}", *lines, link]))
-    return Letter(sender, [address], headers["Message-ID"], message.as_bytes())
+    return Letter(sender, [recipient], headers["Message-ID"], message.as_bytes())
