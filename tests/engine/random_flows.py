@@ -3,6 +3,7 @@
 import itertools
 
 CODES = ["A", "B", "TIMEOUT", "HTTP_503", "REJECTED"]
+TOLERANT = {"transmitFailed": False, "maxFailures": 0, "failFast": False}
 
 
 class FlowMaker:
@@ -69,6 +70,8 @@ class FlowMaker:
         ]
         for share, option in options:
             task |= option() if self.chance(share) else {}
+        if "pauseDuration" in task:
+            task.pop("timeout", None)
         return task
 
     def link(self, depth):
@@ -125,7 +128,7 @@ class FlowMaker:
             "Graph": lambda: {"tasks": self.graph(self.tasks(depth, 5))},
             "Shield": lambda: self.shield(depth),
             "ForEach": items,
-            "Loop": lambda: items() | {"transmitFailed": self.chance(0.8)},
+            "Loop": lambda: items() | (TOLERANT if self.chance(0.25) else {}),
             "While": lambda: self.passes(depth),
             "LoopUntil": lambda: {
                 "condition": self.condition(),

@@ -58,14 +58,20 @@ class Stage:
     def keys(self, name):
         return [call.key for call in self.calls if call.name == name]
 
+    @staticmethod
+    async def until(condition):
+        async with asyncio.timeout(10):
+            while not (found := condition()):
+                await asyncio.sleep(0.001)
+        return found
+
     async def reached(self, name, attempt=1):
         """The call of that name, once it hangs."""
-        async with asyncio.timeout(10):
-            while not (
-                found := [each for each in self.under_way if each.name == name and each.attempt >= attempt]
-            ):
-                await asyncio.sleep(0.001)
-        return found[0]
+
+        def hanging():
+            return [each for each in self.under_way if each.name == name and each.attempt >= attempt]
+
+        return (await self.until(hanging))[0]
 
     async def take(self, name):
         context = stanchion.context()

@@ -43,8 +43,11 @@ async def test_a_link_runs_once_after_the_retries_and_stands_in(run, stage):
     """)
     assert (execution.state, stage.names) == ("SUCCESS", ["a"] * 3)
     assert task(execution, "a").outputs == {
-        **{"errorCode": "DOWN", "errorMessage": "a failed", "errorPayload": None},
-        **{"n": 2, "via": "a: DOWN, a failed"},
+        "errorCode": "DOWN",
+        "errorMessage": "a failed",
+        "errorPayload": None,
+        "n": 2,
+        "via": "a: DOWN, a failed",
     }
     assert task(execution, "b").outputs == {"value": "false"}
 

@@ -173,6 +173,24 @@ async def test_the_nearest_policy_is_inherited_and_handlers_inherit_none(run):
     assert len(runs_of(execution, "in_errors")) == 1
 
 
+async def test_a_graphs_error_path_inherits_no_policy_until_it_joins_the_normal_one(run):
+    execution = await run("""
+        tasks:
+          - {id: graph, type: Graph, retry: {maxRetries: 1}, tasks: [
+              {id: a, type: Fail, next: [join], onError: [{goto: note}]},
+              {id: note, type: Fail, allowFailure: true, next: [tell]},
+              {id: tell, type: Fail, allowFailure: true, next: [join]},
+              {id: join, type: Fail}]}
+    """)
+    assert [len(run.attempts) for run in execution.task_runs[1:]] == [2, 1, 1, 2]
+
+
+async def test_success_in_a_new_execution_can_warn(run, stage):
+    stage.script("a", "DOWN")
+    flow = "retry: {behavior: CREATE_NEW_EXECUTION, warningOnRetry: true}\ntasks: [{id: a, type: Call}]"
+    assert [(await run(flow)).state for _ in range(2)] == ["WARNING", "SUCCESS"]
+
+
 RENEW = "{maxRetries: 2, interval: 1m, behavior: CREATE_NEW_EXECUTION}"
 HANDLERS = "errors: [{id: alert, type: Call}]\nfinally: [{id: clean, type: Call}]"
 
@@ -195,6 +213,7 @@ async def test_new_executions_clean_up_each_time_and_alert_once(run, engine, sta
         ("null", f"type: Fail, retry: {RENEW}", 3),
         ("null", f"type: While, condition: 'true', retry: {RENEW}, tasks: [{{id: b, type: Fail}}]", 3),
         (RENEW, "type: Fail, retry: {maxRetries: 1}", 1),
+        (RENEW, "type: Fail, retry: false", 1),
         (RENEW, "type: Fail, onError: [{}]", 1),
         (RENEW, "type: Fail, errorCode: REJECTED", 1),
         (RENEW, "type: StopAndError", 1),

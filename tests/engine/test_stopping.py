@@ -1,8 +1,8 @@
 """Timeouts, SLAs, kills and crashes."""
 
 import pytest
-
 from engine.stage import HANG
+
 from support.flows import decisions, messages, states, task
 
 
@@ -48,7 +48,8 @@ async def test_a_blocks_timeout_fails_what_runs_and_spares_the_handlers(run):
 
 async def test_a_while_that_times_out_between_retries_says_so(run):
     execution = await run("""
-        tasks: [{id: w, type: While, condition: "true", timeout: 9, retry: {interval: 1h}, tasks: [{id: a, type: Fail}]}]
+        tasks:
+          - {id: w, type: While, condition: "true", timeout: 9, retry: {interval: 1h}, tasks: [{id: a, type: Fail}]}
     """)
     assert execution.error.message == messages(execution, "ERROR")[-1] == "Timeout after 00:00:09.000"
 

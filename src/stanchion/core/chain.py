@@ -66,7 +66,7 @@ def _enter(machine: Machine, run: Run) -> None:
             if node.run_if and not machine.evaluate(run, "runIf", node.run_if.holds):
                 _skip(machine, run)
                 return
-            if node.action is None and getattr(node.task, "pause_duration", None) is None:
+            if node.action is None:
                 timeout = machine.evaluate(run, "timeout", node.property("timeout"))
         except Failure as failure:
             _conclude(machine, run, Outcome(FAILED, machine.own_error(run, failure)))

@@ -110,12 +110,11 @@ def plan_restart(execution: Execution, restart: m.Restart) -> Reopening:
     if execution.successor:
         raise Conflict(f"execution {execution.id} was retried as {execution.successor}; restart that one")
     reopening = Reopening(execution)
-    revised = restart.flow is not None and restart.flow.digest != execution.flow.digest
-    if not reopening.has_work and not (revised and execution.state == FAILED):
+    if not reopening.has_work:
         raise Conflict(
             f"execution {execution.id} ended {execution.state} with nothing left to do; replay it instead"
         )
-    if restart.flow and revised:
+    if restart.flow and restart.flow.digest != execution.flow.digest:
         reopening.revise(execution.plans(restart.flow, None))
     return reopening
 

@@ -1,6 +1,6 @@
 """A flow lowered for running: each task with its place, its effective policy and its compiled templates."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -60,16 +60,19 @@ class Route(NamedTuple):
 class Node:
     """One task. The flow itself is the root node, with an empty id."""
 
-    def __init__(self, task: Task, parent: "Node | None", branch: str, policy: Policy, alone: bool) -> None:
+    def __init__(self, task: Task, parent: "Node | None", branch: str, alone: bool) -> None:
         self.id = task.id
         self.task = task
         self.parent = parent
         #: The name of the parent's list that it stands in.
         self.branch = branch
         self.resistance = resistance(branch)
-        self.is_on_normal_path: bool = parent is None or (
-            parent.is_on_normal_path and self.resistance is Force.DRAIN and branch != "error"
+        #: It is a handler, or only a failure beside it leads to it.
+        self.is_aside: bool = parent is not None and (
+            self.resistance > Force.DRAIN or branch == "error" or task.id in parent.error_path
         )
+        self.is_on_normal_path: bool = parent is None or (parent.is_on_normal_path and not self.is_aside)
+        self.error_path = _error_path(task.tasks) if isinstance(task, blocks.Graph) else ()
         self.branches: dict[str, tuple[Node, ...]] = {}
         self.is_loop = isinstance(task, blocks.Repetition)
         #: The loops that repeat it, outermost first.
@@ -84,7 +87,7 @@ class Node:
         self.has_handlers = isinstance(task, blocks.Block) and bool(task.errors or task.finally_)
         self.disabled = task.disabled and not (alone and parent is not None and parent.parent is None)
         self.run_if = None if task.run_if is None else compile_template(task.run_if)
-        self.policy = policy
+        self.policy = NO_RETRY
         self.links: Sequence[Link] = () if alone else task.on_error
         self.link_selection = Selection((link.codes, index) for index, link in enumerate(self.links))
         self.allow_failure = (task.allow_failure and not alone) or isinstance(task, blocks.AllowFailure)
@@ -141,13 +144,7 @@ class Node:
 
     def reachable(self, starts: Iterable[str]) -> set[str]:
         """These of its tasks, and all that their edges lead to."""
-        reached = set(starts)
-        pending = list(reached)
-        while pending:
-            new = {route.target for route in self.routes[pending.pop()]} - reached
-            reached |= new
-            pending.extend(new)
-        return reached
+        return _reachable(starts, lambda name: (route.target for route in self.routes[name]))
 
     def descendants(self) -> Iterator["Node"]:
         for nodes in self.branches.values():
@@ -163,11 +160,12 @@ class Plan:
         self.definition = definition = flow.definition
         self.alone = only is not None
         self.nodes: dict[str, Node] = {}
-        self.root = Node(Task(id=""), None, "", Policy(definition.retry), self.alone)
+        self.root = Node(Task(id=""), None, "", self.alone)
         self.nodes[""] = self.root
         branches = definition.branches()
-        if only is not None:
-            self.root.policy = NO_RETRY
+        if only is None:
+            self.root.policy = Policy(definition.retry)
+        else:
             branches = iter([("tasks", [Plan(flow).node(only).task])])
         for name, tasks in branches:
             self._lower(self.root, name, tasks, self.root.policy)
@@ -182,23 +180,42 @@ class Plan:
         return self.nodes[task_id]
 
     def _lower(self, parent: Node, branch: str, tasks: Sequence[Task], inherited: Policy) -> None:
-        shield = parent.task if isinstance(parent.task, blocks.Shield) else None
-        if resistance(branch) > Force.DRAIN or (shield and branch == "error") or self.alone:
-            inherited = NO_RETRY
-        elif shield and branch == "task":
-            inherited = _shield_policy(shield)
-        nodes = []
-        for task in tasks:
-            policy = inherited if task.retry is None or self.alone else Policy(task.retry, task.id)
-            is_while = isinstance(task, blocks.While)
-            own = NO_RETRY if is_while and task.retry is None else policy
-            self.nodes[task.id] = node = Node(task, parent, branch, own, self.alone)
-            for name, children in task.branches():
-                self._lower(node, name, children, inherited if is_while else policy)
+        if isinstance(parent.task, blocks.Shield) and branch == "task" and not self.alone:
+            inherited = _shield_policy(parent.task)
+        parent.branches[branch] = tuple(Node(task, parent, branch, self.alone) for task in tasks)
+        for node in parent.branches[branch]:
+            self.nodes[node.id] = node
+            own = None if node.task.retry is None or self.alone else Policy(node.task.retry, node.id)
+            default = NO_RETRY if node.is_aside else inherited
+            if isinstance(node.task, blocks.While):  # its retry is for a whole pass, and is not handed down
+                node.policy = own or NO_RETRY
+            else:
+                node.policy = default = own or default
+            for name, children in node.task.branches():
+                self._lower(node, name, children, default)
             for index, link in enumerate(node.links):
                 self._lower(node, f"onError.{index}", link.tasks, NO_RETRY)
-            nodes.append(node)
-        parent.branches[branch] = tuple(nodes)
+
+
+def _reachable(starts: Iterable[str], targets: Callable[[str], Iterable[str]]) -> set[str]:
+    reached = set(starts)
+    pending = list(reached)
+    while pending:
+        new = set(targets(pending.pop())) - reached
+        reached |= new
+        pending.extend(new)
+    return reached
+
+
+def _error_path(tasks: Sequence[Task]) -> set[str]:
+    """Those of a Graph's tasks that cannot be reached without taking an error link."""
+    following = {
+        task.id: [edge if isinstance(edge, str) else edge.goto for edge in task.next] for task in tasks
+    }
+    starts = set(following).difference(
+        *following.values(), (link.goto for task in tasks for link in task.on_error)
+    )
+    return following.keys() - _reachable(starts, following.__getitem__)
 
 
 def _shield_policy(shield: blocks.Shield) -> Policy:

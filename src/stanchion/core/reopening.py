@@ -38,7 +38,7 @@ class Reopening:
 
     @property
     def has_work(self) -> bool:
-        return bool(self.execution.root.hard_halt or self.failures)
+        return bool(self.execution.state == FAILED or self.execution.root.hard_halt or self.failures)
 
     def as_facts(self) -> list[facts.Fact]:
         return [

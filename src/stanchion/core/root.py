@@ -12,7 +12,7 @@ from stanchion.core.lanes import after_handlers, handler
 from stanchion.core.machine import Machine
 from stanchion.core.messages import ChildReport, Kill
 from stanchion.core.plan import Force
-from stanchion.core.retries import Policy
+from stanchion.core.retries import NO_RETRY, Policy
 from stanchion.core.scope import RunScope, all_labels, first_id
 from stanchion.core.state import (
     BAD,
@@ -21,6 +21,7 @@ from stanchion.core.state import (
     RETRIED,
     RUNNING,
     SUCCESS,
+    WARNING,
     Halt,
     Lineage,
     Outcome,
@@ -120,7 +121,7 @@ def consider_renewal(machine: Machine, root: Run) -> None:
 
 def _policies_over(failed: Run, root: Run) -> list[Policy]:
     """The failed task's, or else the flow's; then those of the While loops that carried its error."""
-    own = failed.node.policy if failed.node.policy.strategies else root.node.policy
+    own = root.node.policy if failed.node.policy is NO_RETRY else failed.node.policy
     return [own, *(run.node.policy for run in failed.ancestors() if isinstance(run.node.task, While))]
 
 
@@ -153,7 +154,11 @@ def _final_state(machine: Machine, root: Run, outcome: Outcome) -> tuple[str, Er
     halt = root.halt
     if halt and (root.hard_halt or (outcome.state not in BAD and halt.state != SUCCESS)):
         return halt.state, halt.error
-    renewed = machine.execution.renewal and outcome.error is root.error
+    execution = machine.execution
+    if outcome.state == SUCCESS and (lineage := execution.origin.lineage):
+        warns = any(node.policy.warns_after(lineage.spent) for node in execution.plan.nodes.values())
+        return WARNING if warns else SUCCESS, None
+    renewed = execution.renewal and outcome.error is root.error
     return RETRIED if renewed else outcome.state, outcome.error
 
 
