@@ -109,6 +109,20 @@ def test_the_problems_of_all_files_are_listed_together(tmp_path):
         assert cause in problem.message
 
 
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        (f"```yaml\n{FLOW}```", "Markdown fence"),
+        (FLOW.replace("id: f", "id:\xa0f"), "no-break spaces"),
+        ('{\n  "id": "f",\n  // note: a\n  "tasks": []}', "a comment begins with #"),
+        (f"{FLOW}description: @daily", "needs quotes"),
+    ],
+)
+def test_a_syntax_error_names_the_likely_slip(problems, text, hint):
+    (problem,) = problems(text)
+    assert hint in problem
+
+
 def test_two_flows_cannot_share_a_name(tmp_path):
     (path := tmp_path / "f.yaml").write_text(f"{FLOW}---\nid: f\n{TASKS}")
     with pytest.raises(stanchion.FlowError, match=r"'default\.f' is given twice"):

@@ -47,6 +47,7 @@ def test_every_problem_is_listed_at_its_place(problems):
         ("type: io.kestra.plugin.aws.s3.Upload", "'io.kestra.plugin.aws.s3.Upload' is not supported"),
         ("type: Log, message: m, workerGroup: {key: a}", "cannot have 'workerGroup'"),
         ("type: Log, message: m, runIf: a, when: b", "under two spellings"),
+        ("type: Log, message: '{{ fromIon(1) }}'", "'fromIon' is not supported; use fromJson"),
         ("type: Log, message: m, timeout: 0", "longer than zero"),
         ("type: Log, message: m, next: [t]", "directly in a Graph"),
         ("type: Log, message: m, onError: [{goto: t}]", "directly in a Graph"),

@@ -35,7 +35,24 @@ def excerpt(text: str) -> str:
     return start if len(start) <= 120 else start[:117] + "..."
 
 
+#: Kestra's functions and filters that have no counterpart, each with what to use instead.
+_INSTEAD = {
+    "fromIon": "fromJson",
+    "toIon": "toJson",
+    **dict.fromkeys(("encrypt", "decrypt"), "'sensitive: true' on the task"),
+    "http": "an Http task",
+    "subflow": "a Subflow task",
+    **dict.fromkeys(("printContext", "fetchContext"), "inputs, vars or outputs"),
+    "iterationOutput": "a While loop's item.previous",
+    "parentOutput": "parent.outputs",
+    "fileURI": "the 'uri' of a Write task",
+    **dict.fromkeys(("isPublicHoliday", "randomPort"), "a Python task"),
+}
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    if kind in ("function", "filter") and name in _INSTEAD:
+        return f"Kestra's {kind} '{name}' is not supported; use {_INSTEAD[name]}"
     """Says that `name` is not among `known`, with the nearest spelling if there is one."""
     from difflib import get_close_matches
 

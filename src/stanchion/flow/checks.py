@@ -21,6 +21,8 @@ KNOWN_NAMES = frozenset({
     "inputs", "outputs", "vars", "labels", "trigger", "flow", "execution", "task", "taskrun", "tasks", "parent",
     "parents", "item", "error", "envs", "$workflow_url", "$user", "workingDir", "outputDir",
 })  # fmt: skip
+# Each one is compared with every id of the flow.
+_MOST_SUGGESTIONS = 20
 
 
 def children(task: Task | Flow) -> Iterator[Task]:
@@ -54,12 +56,17 @@ class Checks:
         self.task_ids = {name for family, name, _ in ids if family is Task}
         read = set(places.values())
         self.unreadable = {name for _, name, path in ids if path not in read}
+        self.suggestions = 0
         self.tasks: list[Task] = []
         self.warnings: list[tuple[KeyPath, str]] = []
         self.calls: list[tuple[tuple[str, str], KeyPath]] = []
 
     def report(self, path: KeyPath, message: str) -> None:
         self.reading.report(path, message)
+
+    def _suggestion(self, written: str, valid: Iterable[str]) -> str:
+        self.suggestions += 1
+        return suggestion(written, valid) if self.suggestions <= _MOST_SUGGESTIONS else ""
 
     def run(self) -> None:
         flow = self.flow
@@ -98,7 +105,7 @@ class Checks:
             for name in item.depends_on.inputs if item.depends_on else ():
                 if name not in ids:
                     cause = f"input '{item.id}' depends on '{name}', which is no input"
-                    self.report(("inputs", index, "dependsOn"), cause + suggestion(name, ids))
+                    self.report(("inputs", index, "dependsOn"), cause + self._suggestion(name, ids))
         try:
             in_dependency_order(self.flow.inputs)
         except ValueError as error:
@@ -161,7 +168,9 @@ class Checks:
         kind = type(block).__name__
         for path, target in (edge for outgoing in edges.values() for edge in outgoing):
             if target not in edges and target not in self.unreadable:
-                self.report(path, f"{kind} '{block.id}' has no task '{target}'{suggestion(target, edges)}")
+                self.report(
+                    path, f"{kind} '{block.id}' has no task '{target}'{self._suggestion(target, edges)}"
+                )
         try:
             TopologicalSorter({name: [target for _, target in out] for name, out in edges.items()}).prepare()
         except CycleError as error:
@@ -186,9 +195,11 @@ class Checks:
                     self.report(path, f"{root}.{name} reads as a subtraction; write {root}['{name}']")
             for root, *rest in template.references:
                 if root not in KNOWN_NAMES:
-                    self.warnings.append((path, f"'{root}' is not defined{suggestion(root, KNOWN_NAMES)}"))
+                    self.warnings.append(
+                        (path, f"'{root}' is not defined{self._suggestion(root, KNOWN_NAMES)}")
+                    )
                 elif rest and root in declared and rest[0] not in declared[root]:
-                    nearest = suggestion(rest[0], declared[root])
+                    nearest = self._suggestion(rest[0], declared[root])
                     self.warnings.append((path, f"'{root}.{rest[0]}' is not defined{nearest}"))
                 elif root == "vars" and "render" not in template.functions and self._is_template(rest):
                     name = ".".join(map(str, (root, *rest)))

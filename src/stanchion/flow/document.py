@@ -31,6 +31,14 @@ _ONLY_IN_JSON = re.compile(
 _LINE_START = re.compile(r"(?<=[\n\x85\u2028\u2029])|(?<=\r)(?!\n)")
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _TAGS = (*_TEXT_TAGS, "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq")
+#: By a sign of it near a syntax error, what the slip probably was.
+_HINTS = {
+    r"(?m)^ *\t": "indent with spaces, not tabs",
+    r"(?m)(^[ -]*|:)\xa0": "use plain spaces, not no-break spaces",
+    r"(?m)^```": "remove the Markdown fence",
+    r"(?m)^\s*//": "a comment begins with #",
+    r"(?m)^[ -]*\w+: +([@*`%]|[^\s\"'{\[|>#][^#\n]*:( |$))": "this value needs quotes",
+}
 _MERGE = "<<"
 #: A block's tasks lie two levels below it, and the innermost task needs some for its own keys.
 _LEVELS_PER_TASK, _SPARE_LEVELS = 2, 16
@@ -137,14 +145,10 @@ def _json_as_yaml(text: str) -> str:
 
 def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     message = f"invalid YAML: {error.problem} {error.context or ''}".rstrip()
-    line = "".join(_LINE_START.split(text)[error.problem_mark.line :][:1]) if error.problem_mark else ""
-    if line.lstrip(" ").startswith("\t"):
-        return f"{message}; indent with spaces, not tabs"
-    if line.lstrip(" -").startswith("\xa0"):
-        return f"{message}; indent with plain spaces, not no-break spaces"
-    if "mapping values are not allowed" in message and line.count(": ") > 1:
-        return f"{message}; a value that holds ': ' needs quotes"
-    return message
+    line = error.problem_mark.line if error.problem_mark else 0
+    # The parser often notices a slip only on the next line.
+    near = "".join(_LINE_START.split(text)[max(line - 1, 0) : line + 1])
+    return message + next((f"; {hint}" for sign, hint in _HINTS.items() if re.search(sign, near)), "")
 
 
 def _scalar(event: yaml.ScalarEvent) -> Any:

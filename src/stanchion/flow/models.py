@@ -234,14 +234,16 @@ def _shape(annotation: Any, bounds: Range | None = None) -> Shape:
         return Either(members, optional=types.NoneType in arguments)
     if origin is Literal:
         return Choice(arguments)
-    if origin in (list, tuple, abc.Sequence):
-        return Items(_shape(arguments[0]), bounds)
-    if origin in (dict, abc.Mapping):
-        return Entries(_shape(arguments[1]), bounds)
+    if (origin or annotation) in (list, tuple, abc.Sequence):
+        return Items(_shape(arguments[0]) if arguments else ANYTHING, bounds)
+    if (origin or annotation) in (dict, abc.Mapping):
+        return Entries(_shape(arguments[1]) if arguments else ANYTHING, bounds)
     if annotation is Any:
         return ANYTHING
     if annotation in (int, float):
         return Number(whole=annotation is int, bounds=bounds)
     if annotation in (str, bool):
         return Text(bounds) if annotation is str else Truth()
+    if not (isinstance(annotation, type) and issubclass(annotation, Model)):
+        raise TypeError(f"a key cannot have the type {annotation}")
     return Member(annotation) if vars(annotation).get("is_family") else fields_of(annotation)

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from stanchion.flow.fields import Model
+from stanchion.flow.models import fields_of
 from stanchion.flow.problems import nearest, suggestion
 from stanchion.flow.task import Action
 
@@ -54,10 +55,11 @@ class Kind(NamedTuple):
         module, _, name = self.target.partition(":")
         try:
             model = getattr(import_module(module), name)
+            if not (isinstance(model, type) and issubclass(model, self.base)):
+                raise TypeError(f"it is not a subclass of {self.base.__name__}")
+            fields_of(model).keys  # noqa: B018 (an annotation that no shape can read fails here)
         except Exception as error:  # an installed package can fail in any way
             raise ImportError(f"{self.target}: {type(error).__name__}: {error}") from error
-        if not (isinstance(model, type) and issubclass(model, self.base)):
-            raise ImportError(f"{self.target} is not a subclass of {self.base.__name__}")
         return model
 
 
