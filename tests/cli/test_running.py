@@ -11,7 +11,7 @@ import pytest
 
 from stanchion.cli import app
 
-from support.cli import finish
+from support.cli import PROGRAM, finish
 
 HELLO = """
 inputs: [{id: name, type: STRING, defaults: world}]
@@ -147,6 +147,22 @@ def test_a_closed_pipe_is_quiet_and_does_not_stop_the_execution(cli):
     os.close(write)
     assert finish(process).stderr == ""
     assert cli.json("list")[0]["state"] == "SUCCESS"
+
+
+def test_streams_that_were_closed_before_the_start():
+    assert subprocess.run(["sh", "-c", '"$0" secret set A <&- >&- 2>&-', PROGRAM]).returncode == 2
+
+
+def test_a_reader_that_stalls_does_not_hold_the_execution_up(cli, service):
+    flow = """
+    tasks:
+      - {id: each, type: Loop, values: "{{ range(1, 3000) }}", tasks: [{id: say, type: Log, message: "{{ item }}"}]}
+      - {id: nap, type: Sleep, duration: 0.3}
+      - {id: last, type: Http, uri: $URL/last}
+    """
+    process = cli.start("run", cli.write(flow))
+    service.wait_for("/last")
+    assert finish(process).stdout.count("say: ") == 3000
 
 
 def imported_by(*arguments):

@@ -31,7 +31,7 @@ def resume(
 @click.command()
 @options.execution_id
 @click.argument("name")
-@click.option("--data", type=options.Json(), help="Becomes the Wait's output `data`.")
+@click.option("--data", type=options.json, help="Becomes the Wait's output `data`.")
 @options.reason
 @options.as_json
 def signal(execution_id: str, name: str, data: Any, reason: str | None, as_json: bool) -> int:

@@ -35,7 +35,7 @@ def demo() -> int:
         [
             [],
             [("Your turn", "bold")],
-            ["The service has stopped, so a restart would fail again. Skip the task as shown above, or:"],
+            ["The service has stopped, so do not restart. Skip the task as shown above, or:"],
             *advice.offer(
                 "See why each attempt was retried, or was not", advice.command("show", reports[0].id)
             ),

@@ -12,7 +12,7 @@ from stanchion.cli import output
 from stanchion.cli.following import Display, Follower
 from stanchion.cli.views import advice, listings
 from stanchion.cli.workspace import Report, Workspace, open_workspace
-from stanchion.store.executions import Search
+from stanchion.store.search import Search
 
 T = TypeVar("T")
 

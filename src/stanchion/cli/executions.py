@@ -13,7 +13,7 @@ from stanchion.cli.workspace import Report, Workspace
 from stanchion.core import state
 from stanchion.durations import seconds
 from stanchion.runtime.results import ExecutionSummary
-from stanchion.store.executions import Search
+from stanchion.store.search import Search
 
 UNFINISHED = (state.CREATED, state.QUEUED, state.RUNNING, state.RETRYING, state.PAUSED, state.KILLING)
 _A_SCREENFUL = 30

@@ -37,7 +37,7 @@ def run(files: Sequence[str], inputs: dict[str, str], labels: dict[str, str], as
 @files
 @click.argument("task_id", metavar="TASK")
 @options.inputs
-@click.option("--outputs", type=options.Json(), help="Stand-ins for other tasks' outputs, by task id.")
+@click.option("--outputs", type=options.json, help="Stand-ins for other tasks' outputs, by task id.")
 @options.as_json
 def try_task(files: Sequence[str], task_id: str, inputs: dict[str, str], outputs: Any, as_json: bool) -> int:
     """Run one task of the first flow alone, once: no retries, error links or triggers.

@@ -14,7 +14,7 @@ from stanchion.flow.waits import Pause, Wait
 from stanchion.runtime.engine import Engine
 from stanchion.runtime.results import ExecutionSummary, Preview, summarize
 from stanchion.settings import Settings
-from stanchion.store.executions import Search
+from stanchion.store.search import Search
 
 if TYPE_CHECKING:
     from stanchion.actions.connections.records import Summary as ConnectionSummary

@@ -14,19 +14,15 @@ from stanchion.flow.inputs import FILE_SCHEME, Input
 Handler = Callable[..., Any]
 
 
-class Json(click.ParamType):
-    """JSON text, or `@FILE` for the JSON in a file."""
-
-    name = "json"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        try:
-            text = Path(value[1:]).read_text(encoding="utf-8-sig") if value.startswith("@") else value
-            return msgspec.json.decode(text)
-        except OSError as error:
-            self.fail(f"{value[1:]} cannot be read: {error.strerror}", param, ctx)
-        except (ValueError, RecursionError) as error:
-            self.fail(f"this is not JSON ({error})", param, ctx)
+def json(given: str) -> Any:
+    """An option's type: JSON text, or `@FILE` for the JSON in a file."""
+    try:
+        text = Path(given[1:]).read_text(encoding="utf-8-sig") if given.startswith("@") else given
+        return msgspec.json.decode(text)
+    except OSError as error:
+        raise click.BadParameter(f"{given[1:]} cannot be read: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise click.BadParameter(f"this is not JSON ({error})") from None
 
 
 def as_pairs(_: click.Context, __: click.Parameter, words: Iterable[str]) -> dict[str, str]:
@@ -45,7 +41,7 @@ def with_files(inputs: Mapping[str, str], declared: Iterable[Input]) -> dict[str
     """The text of a FILE input is a path, unless it names a file that is stored already."""
     files = {item.id for item in declared if item.type == "FILE"}
     return {
-        name: Path(text).expanduser() if name in files and not text.startswith(FILE_SCHEME) else text
+        name: Path(text) if name in files and not text.startswith(FILE_SCHEME) else text
         for name, text in inputs.items()
     }
 

@@ -12,7 +12,7 @@ from stanchion.cli.executions import UNFINISHED, orphans_among
 from stanchion.cli.following import Display, Follower
 from stanchion.cli.views import listings
 from stanchion.cli.workspace import Recovery, Workspace
-from stanchion.store.executions import Search
+from stanchion.store.search import Search
 
 _MOST_FOLLOWED = 3
 _PATIENCE = 5

@@ -86,7 +86,7 @@ def replay(
 @click.command()
 @options.execution_id
 @options.target(click.argument("task_id", metavar="TASK"))
-@click.option("--output", "given", type=options.Json(), help="The task's outputs, if it has an outputSchema.")
+@click.option("--output", "given", type=options.json, help="The task's outputs, if it has an outputSchema.")
 @options.reason
 @options.as_json
 def skip(execution_id: str, target: Target, given: Any, reason: str | None, as_json: bool) -> int:

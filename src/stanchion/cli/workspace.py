@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from stanchion.flow.loader import LoadedFlow
 from stanchion.runtime.results import Activity, ExecutionSummary, LogLine, Preview, TaskRun
 from stanchion.settings import Settings
-from stanchion.store.executions import Search
+from stanchion.store.search import Search
 
 if TYPE_CHECKING:
     from stanchion.actions.connections.records import Summary as ConnectionSummary

@@ -25,13 +25,13 @@ class Scene(NamedTuple):
 SCENES = (
     Scene(
         "1. Failures that the flow handles",
-        "A SOAP fault is mapped to a code and retried. The line test times out, and takes an error link.",
+        "A SOAP fault is mapped and retried. A timeout takes an error link.",
         FLAKY_DEVICE,
         "SUCCESS",
     ),
     Scene(
         "2. A failure that needs you",
-        "Billing stays down until the retries are spent. The device is active, and will not be activated twice.",
+        "The device is activated, but billing stays down until the retries are spent.",
         UNBILLABLE_DEVICE,
         "FAILED",
     ),

@@ -75,7 +75,10 @@ class History:
         }
         for title, lines in sections.items():
             if (first := next(lines, None)) is not None:
-                yield from [[], [(title, "bold")], first] if title else [[], first]
+                yield []
+                if title:
+                    yield [(title, "bold")]
+                yield first
                 yield from lines
 
     def _facts(self) -> Iterator[Line]:

@@ -28,7 +28,8 @@ def preview(plan: Preview) -> Iterator[Line]:
     yield from _runs("Would run again", plan.again)
     if plan.not_run:
         yield [("Would run for the first time, if reached", "bold")]
-        yield from ([f"  {task_id}"] for task_id in plan.not_run)
+        for task_id in plan.not_run:
+            yield ["  ", task_id]
     yield from _runs("Handlers that could run again", plan.handlers)
     kept = words.counted(plan.kept, "finished task run")
     yield [f"{kept} would be kept, on revision {plan.revision}. Nothing was changed."]
