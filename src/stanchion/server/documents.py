@@ -8,6 +8,7 @@ from msgspec import Meta
 from stanchion.flow.problems import Problem
 from stanchion.runtime.results import Activity, Document, ErrorInfo, ExecutionSummary, LogLine, Step, TaskRun
 
+Id = Annotated[str, Meta(pattern="^[ -~]+$")]
 Note = Annotated[str, Meta(max_length=10_000)]
 
 

@@ -67,7 +67,11 @@ def _explain(request: AnyRequest, error: HTTPException) -> str:
     if error.status_code == 413:
         limit = request.app.state.engine.settings.max_body_size
         return f"the request's body is larger than {limit} bytes (STANCHION_MAX_BODY_SIZE)"
+    if error.status_code == 404:
+        return f"there is nothing at {request.scope['path']}"
     if isinstance(error, ValidationException) and isinstance(error.extra, list):
         faults: list[dict[str, Any]] = error.extra
+        if faults[0]["message"] == "'data'":  # all that Litestar says of an empty body
+            return "this request needs a JSON body"
         return "; ".join(f"{fault.get('key', 'the request')}: {fault['message']}" for fault in faults)
     return error.detail

@@ -248,6 +248,7 @@ class AuditEntry(NamedTuple):
 def audit_entry(
     actor: str, action: str, target: str, namespace: str | None = None, detail: str | None = None
 ) -> AuditEntry:
+    detail = detail.replace("\0", "") if detail else None  # PostgreSQL's text cannot hold it
     return AuditEntry(new_id(), time.time(), actor, action, target, namespace, detail)
 
 
@@ -259,7 +260,8 @@ class Audit:
         """Joins the transaction under way, if there is one."""
         with self._database.transaction():
             self._database.change_many(
-                f"INSERT INTO audit VALUES ({placeholders(AuditEntry._fields)})", entries
+                f"INSERT INTO audit VALUES ({placeholders(AuditEntry._fields)}) ON CONFLICT DO NOTHING",
+                entries,
             )
 
     def search(

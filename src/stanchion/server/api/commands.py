@@ -17,9 +17,11 @@ from stanchion.runtime.results import Document, Execution, Preview
 from stanchion.server.access import AnyRequest, Caller, TheCaller, TheEngine, require_on_execution
 from stanchion.server.api.common import TAKES_BYTES, InPath, Wait, execution_response, require_own_files
 from stanchion.server.api.reading import read
+from stanchion.server.audit_queue import AuditQueue
 from stanchion.server.documents import (
     CommentRequest,
     ExecutionHeading,
+    Id,
     Reasoned,
     ReplayRequest,
     RestartRequest,
@@ -30,6 +32,7 @@ from stanchion.server.documents import (
     Targeted,
 )
 from stanchion.store.files import new_uri
+from stanchion.store.people import audit_entry
 
 Answer = Response[ExecutionHeading]
 
@@ -37,7 +40,10 @@ Answer = Response[ExecutionHeading]
 def _audit(engine: Engine, caller: Caller, action: str, execution_id: str, *details: str | None) -> None:
     execution = read(engine, caller, execution_id)
     detail = execution.secrets.mask_text(": ".join(filter(None, details)))
-    caller.audit(f"execution.{action}", execution_id, execution.plan.flow.namespace, detail or None)
+    namespace, queue = execution.plan.flow.namespace, engine.driver.shared(AuditQueue)
+    entry = audit_entry(caller.person.name, f"execution.{action}", execution_id, namespace, detail)
+    queue.add(engine.store.database, entry)
+    queue.flush()
 
 
 async def _answer(engine: Engine, execution: Execution, wait: bool) -> Answer:
@@ -210,7 +216,7 @@ async def comment_on_execution(
     return execution_response(execution, whole=False)
 
 
-Ids = Annotated[list[Annotated[str, Meta(pattern="^[ -~]+$")]], Meta(max_length=1000)]
+Ids = Annotated[list[Id], Meta(max_length=1000)]
 
 
 class BulkKill(Reasoned, kw_only=True):

@@ -1,7 +1,5 @@
 """Starting executions, and finding them."""
 
-import asyncio
-import logging
 import time
 from datetime import UTC, datetime
 from typing import Annotated
@@ -28,40 +26,12 @@ from stanchion.server.api.common import (
     require_own_files,
 )
 from stanchion.server.api.flows import find_flow
+from stanchion.server.audit_queue import AuditQueue
 from stanchion.server.documents import ExecutionHeading, ExecutionPage
-from stanchion.settings import Settings
-from stanchion.store.database import Database, StoreError
-from stanchion.store.people import Audit, AuditEntry, audit_entry
+from stanchion.store.people import audit_entry
 from stanchion.store.search import Search
 
 Moment = Annotated[datetime | None, QueryParameter(description="ISO-8601; UTC if it has no offset.")]
-
-
-class StartAudit:
-    """Writes starts to the audit log once a second, to spare each a commit. Its execution says who started it."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._entries: list[AuditEntry] = []
-        self._timer: asyncio.TimerHandle | None = None
-
-    def add(self, database: Database, entry: AuditEntry) -> None:
-        self._database = database
-        self._entries.append(entry)
-        self._timer = self._timer or asyncio.get_running_loop().call_later(1, self.flush)
-
-    def flush(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
-        try:
-            if self._entries:
-                Audit(self._database).add(self._entries)
-                self._entries.clear()
-        except StoreError as error:
-            logging.getLogger("stanchion").warning("The audit log is behind: %s", error)
-
-    async def aclose(self) -> None:
-        self.flush()
 
 
 async def start_execution(
@@ -84,7 +54,8 @@ async def start_execution(
             loaded, inputs, labels=label_values(labels), key=key or None, by=caller.person, wait=False
         )
     entry = audit_entry(caller.person.name, "execution.start", execution.id, namespace, flow)
-    engine.driver.shared(StartAudit).add(engine.store.database, entry)
+    # Under the execution's id, so that a repeated key leaves one entry.
+    engine.driver.shared(AuditQueue).add(engine.store.database, entry._replace(id=execution.id))
     if wait and not (execution.done and not execution.retried_as):
         execution = await engine.wait(execution.id)
     return execution_response(execution, wait)

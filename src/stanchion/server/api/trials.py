@@ -21,7 +21,7 @@ from stanchion.runtime.results import Document, ErrorInfo, Execution
 from stanchion.server.access import TheCaller, TheEngine, require_on_execution
 from stanchion.server.api.common import Wait, execution_response, require_own_files
 from stanchion.server.api.flows import load_text
-from stanchion.server.documents import Body, ExecutionHeading, FlowText, TaskTrial
+from stanchion.server.documents import Body, ExecutionHeading, FlowText, Id, TaskTrial
 from stanchion.settings import Settings
 
 _MOST_DELAYS = 100
@@ -50,7 +50,7 @@ class GivenError(Body, kw_only=True):
 
 
 class RecordedError(Body, kw_only=True):
-    execution_id: str
+    execution_id: Id
     task_run: Annotated[int, msgspec.Meta(ge=1)]
     #: The last failed one, if not given.
     attempt: int | None = None
