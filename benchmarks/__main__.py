@@ -5,6 +5,7 @@ import signal
 import sys
 
 from benchmarks import peers, wide
+from benchmarks.harness.processes import forget_settings
 
 #: The measurements of each table in docs/performance.md.
 TABLES = {"peers": list(peers.WORKLOADS)} | {
@@ -55,6 +56,7 @@ def main() -> int:
         if options.write and names != TABLES[table]:
             parser.error(f"--write replaces whole tables; run `{table}` rather than a part of it")
 
+    forget_settings()
     signal.signal(
         signal.SIGTERM, signal.default_int_handler
     )  # so that the servers are stopped on the way out

@@ -43,15 +43,33 @@ class Result(NamedTuple):
 Results = dict[str, Result]
 
 
-def _take_turn(contender: Contender, names: list[str], earlier: Results) -> Results:
-    """The first turn tries every mode. Later ones run each workload in the mode that was faster."""
-    tried: dict[str, list[Result]] = {name: [] for name in names}
-    for mode in contender.modes:
-        if wanted := [name for name in names if not earlier or earlier[name].mode == mode]:
-            print(f"{contender.name} ({mode}): {', '.join(wanted)}", file=sys.stderr)
-            for name, value in contender.measure(mode, wanted).items():
-                tried[name].append(Result(mode, [*(earlier[name].samples if earlier else ()), value]))
-    return {name: max(tried[name], key=lambda each: WORKLOADS[name].merit(each.samples)) for name in names}
+class Entrant:
+    """An engine's first mode runs in every round. Another goes on only where it is ahead."""
+
+    def __init__(self, contender: Contender, names: list[str]) -> None:
+        self.contender = contender
+        self._running = {name: [Result(mode, []) for mode in contender.modes] for name in names}
+
+    def take_turn(self) -> None:
+        for mode in self.contender.modes:
+            due = {
+                name: each for name, results in self._running.items() for each in results if each.mode == mode
+            }
+            if due:
+                print(f"{self.contender.name} ({mode}): {', '.join(due)}", file=sys.stderr)
+                for name, value in self.contender.measure(mode, list(due)).items():
+                    due[name].samples.append(value)
+
+    def drop_slower_modes(self) -> None:
+        for name, fastest in self.fastest().items():
+            first, *others = self._running[name]
+            self._running[name] = [first, *(each for each in others if each is fastest)]
+
+    def fastest(self) -> Results:
+        return {
+            name: max(results, key=lambda each: WORKLOADS[name].merit(each.samples))
+            for name, results in self._running.items()
+        }
 
 
 def _row(name: str, results: dict[Contender, Results]) -> list[str]:
@@ -88,16 +106,19 @@ def _draw(results: dict[Contender, Results]) -> None:
 
 def run(names: list[str], rounds: int | None, write: bool) -> None:
     rounds = rounds or ROUNDS
-    results: dict[Contender, Results] = {STANCHION: {}}
+    entrants = [Entrant(STANCHION, names)]
     versions, notes = [], [f"Rounds: {rounds}."]
     for peer in (DBOS, RESTATE, TEMPORAL):
         try:
             versions.append(version(peer))
-            results[peer] = {}
+            entrants.append(Entrant(peer, names))
         except Unavailable as reason:
             notes.append(f"**{peer.name} was left out**: {reason}.")
     for _ in range(rounds):
-        results = {contender: _take_turn(contender, names, earlier) for contender, earlier in results.items()}
+        for entrant in entrants:
+            entrant.take_turn()
+            entrant.drop_slower_modes()
+    results = {entrant.contender: entrant.fastest() for entrant in entrants}
     notes += [_modes(contender, each) for contender, each in results.items() if len(contender.modes) > 1]
     heading = ["Workload", *(contender.name for contender in results), "Lead", "Goal", "Met"]
     table = report.table(heading, (_row(name, results) for name in names))

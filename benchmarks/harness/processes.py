@@ -29,6 +29,13 @@ class Timed(NamedTuple):
     peak_bytes: int
 
 
+def forget_settings() -> None:
+    """So that defaults are measured, and no engine, here or in a child, opens somebody's real store."""
+    for name in list(os.environ):
+        if name.startswith(("STANCHION_", "PYTHON")):
+            del os.environ[name]
+
+
 @contextmanager
 def scratch() -> Iterator[Path]:
     """Beside the checkout, because the system's temporary folder may be in memory, where a flush is free."""
@@ -43,10 +50,7 @@ def running(
     command: Command, output: IO[bytes] | int = subprocess.DEVNULL, **variables: str
 ) -> Iterator[Process]:
     """Leaving the block kills the process, and all that it started."""
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith(("STANCHION_", "PYTHON"))
-    }
-    environment |= {"PYTHONPATH": str(ROOT), **variables}
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), **variables}
     with subprocess.Popen(
         command, env=environment, stdin=subprocess.DEVNULL, stdout=output, start_new_session=True
     ) as process:
