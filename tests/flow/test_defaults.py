@@ -53,3 +53,12 @@ def test_a_faulty_default_is_reported_once_where_it_is_written(problems):
         "5:49 io.kestra.plugin.core.flow has no key 'colour'",
         "6:15 'values' must be a mapping, not a list",
     ]
+
+
+def test_defaults_that_hold_tasks_cannot_multiply_without_end(problems):
+    text = """
+        id: f
+        pluginDefaults: [{type: Sequential, values: {tasks: [{id: a, type: Sequential}, {id: b, type: Sequential}]}}]
+        tasks: [{id: t, type: Sequential}]"""
+    (problem,) = problems(text, max_flow_nodes=2000)
+    assert "STANCHION_MAX_FLOW_NODES" in problem

@@ -11,10 +11,15 @@ from pathlib import Path
 import pytest
 
 PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text()
-FAULTY = """
-import datetime, stanchion
+OTHERS = """
+import datetime, stanchion.flow.fields, typing
 class Dated(stanchion.Action, kw_only=True):
     day: datetime.date
+class Locked(stanchion.Action, kw_only=True):
+    pin: typing.Annotated[str, stanchion.flow.fields.Mark.SECRET]
+    async def run(self, attempt):
+        attempt.log("INFO", self.pin)
+        return {}
 """
 
 
@@ -26,14 +31,15 @@ def block(language):
 def stanchion(tmp_path):
     project = tomllib.loads(block("toml"))["project"]
     ((group, points),) = project["entry-points"].items()
-    points |= {"Gone": "gone:Gone", "Plain": "faulty:datetime", "Dated": "faulty:Dated", "Log": "gone:Log"}
+    points |= {"Gone": "gone:Gone", "Plain": "others:datetime", "Dated": "others:Dated", "Log": "gone:Log"}
+    points["Locked"] = "others:Locked"
     site = tmp_path / "site"
     (metadata := site / "stanchion_stock-1.0.dist-info").mkdir(parents=True)
     (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {project['name']}\nVersion: 1.0\n")
     lines = [f"{name} = {target}" for name, target in points.items()]
     (metadata / "entry_points.txt").write_text("\n".join([f"[{group}]", *lines]))
     (site / "stanchion_stock.py").write_text(block("python"))
-    (site / "faulty.py").write_text(FAULTY)
+    (site / "others.py").write_text(OTHERS)
     (tmp_path / "order.yaml").write_text(block("yaml"))
 
     def stanchion(*arguments):
@@ -71,3 +77,12 @@ tasks:
     lines = [line for line in refused.stderr.splitlines() if "flow.yaml:" in line]
     assert refused.returncode == 2
     assert [cause in line for cause, line in zip(causes, lines, strict=True)] == [True] * 4
+
+
+def test_its_credentials_are_masked_and_never_stored_in_clear(stanchion, tmp_path):
+    (tmp_path / "flow.yaml").write_text("id: f\ntasks: [{id: a, type: Locked, pin: plum-4711}]")
+    done = stanchion("run", "flow.yaml", "--json")
+    assert (done.returncode, "plum-4711" in done.stdout) == (0, False)
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file())
+    assert stored
+    assert b"plum-4711" not in stored

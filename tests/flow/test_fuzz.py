@@ -12,7 +12,8 @@ from stanchion.durations import as_iso, seconds
 from stanchion.flow.definition import Flow
 from stanchion.flow.loader import Source
 from stanchion.flow.models import Fields, Member, fields_of
-from stanchion.flow.shapes import Choice, Either, Entries, Items, Length, Number, Truth
+from stanchion.flow.shapes import Choice, Entries, Items, Length, Number, Truth
+from stanchion.flow.unions import Either
 from stanchion.loading import loader
 
 seeded = settings(

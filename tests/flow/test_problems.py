@@ -79,6 +79,7 @@ def test_every_problem_is_listed_at_its_place(problems):
         ("type: Pause, behavior: FAIL", "'pauseDuration', which is not set"),
         ("type: Pause, pauseDuration: 5, timeout: 9", "not both"),
         ("type: Pause, onResume: [{id: a}, {id: a}]", "used twice"),
+        ("type: Wait, form: [{id: a, dependsOn: {inputs: [a]}}]", "depend on each other"),
         ("type: Wait", "needs 'until', 'signal' or 'form'"),
         ("type: Wait, untill: 2030-01-01", "did you mean 'until'?"),
         ("type: End, retry: true", "cannot have 'retry'"),

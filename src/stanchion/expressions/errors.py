@@ -51,11 +51,11 @@ _INSTEAD = {
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    if kind in ("function", "filter") and name in _INSTEAD:
-        return f"Kestra's {kind} '{name}' is not supported; use {_INSTEAD[name]}"
     """Says that `name` is not among `known`, with the nearest spelling if there is one."""
     from difflib import get_close_matches
 
+    if kind in ("function", "filter") and name in _INSTEAD:
+        return f"Kestra's {kind} '{name}' is not supported; use {_INSTEAD[name]}"
     spellings = {word.lower(): word for word in known}
     nearest = get_close_matches(name[:100].lower(), spellings, n=1)
     hint = f" (did you mean '{spellings[nearest[0]]}'?)" if nearest else ""

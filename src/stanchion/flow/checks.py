@@ -7,7 +7,7 @@ from typing import Any
 from stanchion.flow.blocks import Dag, Graph
 from stanchion.flow.definition import IDENTIFIER, Flow
 from stanchion.flow.fields import is_template, label_map, label_problem
-from stanchion.flow.inputs import in_dependency_order
+from stanchion.flow.inputs import dependency_objections
 from stanchion.flow.json_schema import schema_problem
 from stanchion.flow.problems import KeyPath, suggestion
 from stanchion.flow.retry import Retry, RetrySetting
@@ -72,7 +72,9 @@ class Checks:
         flow = self.flow
         if ("labels",) not in self.faulty and (problem := label_problem(label_map(flow.labels))):
             self.report(("labels",), problem)
-        self._dependencies()
+        if ("inputs",) not in self.faulty:
+            for _, cause in dependency_objections("inputs", flow.inputs):
+                self.report(("inputs",), cause)
         for key, name in (("id", flow.id), ("namespace", flow.namespace)):
             self._names(f"flow {key}", [(name, (key,))])
         for family, noun in ((Task, "task id"), (Trigger, "trigger id")):
@@ -98,18 +100,6 @@ class Checks:
             elif name and name in seen:
                 self.report(path, f"the {noun} '{name}' is used twice")
             seen.add(name)
-
-    def _dependencies(self) -> None:
-        ids = [item.id for item in self.flow.inputs]
-        for index, item in enumerate(self.flow.inputs):
-            for name in item.depends_on.inputs if item.depends_on else ():
-                if name not in ids:
-                    cause = f"input '{item.id}' depends on '{name}', which is no input"
-                    self.report(("inputs", index, "dependsOn"), cause + self._suggestion(name, ids))
-        try:
-            in_dependency_order(self.flow.inputs)
-        except ValueError as error:
-            self.report(("inputs",), str(error))
 
     def _descend(self, parent: Task | Flow) -> None:
         members = {id(task) for task in parent.tasks} if isinstance(parent, Graph) else ()

@@ -26,10 +26,17 @@ class _Entry:
         return any(name == self.type or (name.startswith(self.type) and "." in self.type) for name in names)
 
 
+def _size(value: Any) -> int:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + sum(map(_size, parts))
+
+
 class Defaults:
     def __init__(self, flow: dict[str, Any]) -> None:
         """Entries that are at fault are left out: reading the flow reports them."""
         self._entries: list[_Entry] = []
+        #: How many values it has given out. Defaults that hold tasks can multiply without end.
+        self.given = 0
         #: Where a key that a task was given was really written.
         self._origins: dict[KeyPath, KeyPath] = {}
         for name, listed in flow.items():
@@ -55,6 +62,7 @@ class Defaults:
         for entry in self._in_order:
             if entry.matches(kind.names_like(name)):
                 values = {key: value for key, value in entry.values.items() if fields.key(key)}
+                self.given += _size(values)
                 entry.taken = {*(entry.taken or ()), *values}
                 for key in values if entry.forced else values.keys() - keys.keys():
                     self._origins[(*path, key)] = (*entry.path, "values", key)

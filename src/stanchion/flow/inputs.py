@@ -134,7 +134,7 @@ class Input(Model, kw_only=True):
             try:
                 self.accept(self.defaults, self.values)
             except Unfit as unfit:
-                cause = f"expected {unfit.expected}" if self.type == "SECRET" else unfit
+                cause = f"expected {unfit.expected}" if self.type == "SECRET" else str(unfit)
                 yield "defaults", f"its default is not valid: {cause}"
 
     def _matches(self, text: Any) -> bool:
@@ -156,7 +156,11 @@ class Input(Model, kw_only=True):
             for chosen in map(to_text, value if self.type == "MULTISELECT" else [value]):
                 if chosen not in choices:
                     raise Unfit(f"one of {', '.join(choices)}", chosen, suggestion(chosen, choices))
-        if not self._matches(value):
+        try:
+            fits = self._matches(value)
+        except ValueError as error:
+            raise Unfit(f"text that matches {self.validator}", value, f"; {error}") from None
+        if not fits:
             raise Unfit(f"text that matches {self.validator}", value)
         extensions = self.allowed_file_extensions
         if extensions and not value.lower().endswith(tuple(map(str.lower, extensions))):
@@ -217,6 +221,18 @@ class Output(Model, kw_only=True):
     required: Annotated[bool, Mark.VERBATIM, "If false, it is left out when it cannot be rendered."] = True
     description: Described = None
     display_name: Described = None
+
+
+def dependency_objections(key: str, declared: Sequence[Input]) -> Iterator[Objection]:
+    ids = {item.id for item in declared}
+    for item in declared:
+        for name in item.depends_on.inputs if item.depends_on else ():
+            if name not in ids:
+                yield key, f"input '{item.id}' depends on '{name}', which is no input{suggestion(name, ids)}"
+    try:
+        in_dependency_order(declared)
+    except ValueError as error:
+        yield key, str(error)
 
 
 def repeated_ids(key: str, declared: Sequence[Input] | Sequence[Output]) -> Iterator[Objection]:

@@ -59,6 +59,8 @@ class LoadedFlow:
     warnings: list[Problem]
     #: The flows that it calls by a fixed name, and where.
     calls: list[tuple[str, str, Problem]]
+    #: Whether it gives a key that is marked as a credential.
+    has_credentials: bool = False
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
 
     @property
@@ -80,7 +82,8 @@ class LoadedFlow:
     @cached_property
     def confidential(self) -> bool:
         """Whether its text, or its executions' data, might hold a secret before the engine knows it as one."""
-        return any(_MAY_HOLD_SECRETS.search(text) for text in (self.source.text, *self.source.files.values()))
+        texts = (self.source.text, *self.source.files.values())
+        return self.has_credentials or any(map(_MAY_HOLD_SECRETS.search, texts))
 
     def __repr__(self) -> str:
         return f"<flow {self.namespace}.{self.id}>"
@@ -149,6 +152,7 @@ class _FlowReading(Reading):
             definition=flow,
             source=Source(document.text, self.source.folder, self.files),
             types=self.types,
+            has_credentials=self.has_credentials,
             warnings=sorted(
                 {self._placed(*warning) for warning in (*checks.warnings, *self.defaults.unused())}
             ),
@@ -189,6 +193,9 @@ class _FlowReading(Reading):
         keys = self.defaults.apply(
             kind, name, model, {key: value[key] for key in value if key != "type"}, path
         )
+        if self.defaults.given > (most := self.loader.settings.max_flow_nodes):
+            cause = f"'pluginDefaults' add more than {most} values to the flow (STANCHION_MAX_FLOW_NODES)"
+            raise FlowError([self.document.problem(("pluginDefaults",), cause)])
         losses, self.depth = self.losses, self.depth + 1
         member = fields_of(model).build(keys, path, self, templated=True, owner=f"{title} ({kind.name})")
         # What it lacks inside is no loss to the model around it.

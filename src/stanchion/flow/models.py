@@ -16,7 +16,6 @@ from stanchion.flow.shapes import (
     ANYTHING,
     INVALID,
     Choice,
-    Either,
     Entries,
     Items,
     Length,
@@ -28,6 +27,7 @@ from stanchion.flow.shapes import (
     Text,
     Truth,
 )
+from stanchion.flow.unions import Either
 
 
 @dataclass
@@ -41,6 +41,10 @@ class Key:
     description: str
     required: bool
     default: Any
+
+    @cached_property
+    def is_credential(self) -> bool:
+        return Mark.SECRET in self.marks
 
     def may_render(self, value: Any) -> bool:
         return Mark.VERBATIM not in self.marks and not (Mark.FIXED in self.marks and isinstance(value, str))
@@ -126,6 +130,7 @@ class Fields(_Definition):
             elif key.attribute in values:
                 reading.report((*path, name), f"'{key.name}' is given twice, under two spellings")
             elif value is not None or key.shape is ANYTHING:
+                reading.has_credentials |= key.is_credential
                 may_render = templated and key.may_render(value)
                 values[key.attribute] = key.shape.read(value, (*path, name), reading, may_render)
         for key in self._required:

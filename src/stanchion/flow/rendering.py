@@ -41,7 +41,7 @@ def texts_in(value: Any) -> Iterator[str]:
 def _credentials(model: Model, keys: list[Key]) -> Iterator[str]:
     for key in keys:
         value = getattr(model, key.attribute)
-        if Mark.SECRET in key.marks:
+        if key.is_credential:
             yield from texts_in(value)
         elif isinstance(value, Model):
             yield from _credentials(value, list(fields_of(type(value)).keys.values()))
@@ -61,8 +61,7 @@ class ActionRenderer:
         self._guarded = [
             key
             for key in keys
-            if (value := getattr(action, key.attribute))
-            and (Mark.SECRET in key.marks or isinstance(value, Model))
+            if (value := getattr(action, key.attribute)) and (key.is_credential or isinstance(value, Model))
         ]
         self.is_constant = not renderers and not self._guarded
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from stanchion.flow.blocks import Block, Branches, Tasks
 from stanchion.flow.conversions import as_moment
 from stanchion.flow.fields import Duration, Mark, Objection, is_template
-from stanchion.flow.inputs import Input, repeated_ids
+from stanchion.flow.inputs import Input, dependency_objections, repeated_ids
 from stanchion.flow.task import Task
 
 Form = Annotated[Sequence[Input], Mark.FIXED]
@@ -44,6 +44,7 @@ class Pause(Waiting, kw_only=True):
         if self.pause_duration is not None and self.timeout is not None:
             yield "timeout", "give 'pauseDuration' or 'timeout', not both; 'behavior: FAIL' fails at the end"
         yield from repeated_ids("onResume", self.on_resume)
+        yield from dependency_objections("onResume", self.on_resume)
 
 
 class Wait(Waiting, kw_only=True):
@@ -56,6 +57,7 @@ class Wait(Waiting, kw_only=True):
     def objections(self) -> Iterator[Objection]:
         yield from super().objections()
         yield from repeated_ids("form", self.form)
+        yield from dependency_objections("form", self.form)
         if self.until is None and self.signal is None and not self.form:
             yield "", "a Wait needs 'until', 'signal' or 'form'"
         if self.until is not None and not is_template(self.until):

@@ -60,4 +60,5 @@ def is_last_working_day(date: str, working_days: str = "") -> bool:
 def is_day_week_in_month(date: str, day_of_week: str, position: str) -> bool:
     moment = _moment(date)
     days = _days_of_month(moment, {choose("day", day_of_week, _DAYS)})
-    return moment.day == days[choose("position", position, _POSITIONS)]
+    index: int = choose("position", position, _POSITIONS)
+    return moment.day == days[index]
