@@ -269,6 +269,21 @@ async def test_a_replay_runs_an_earlier_item_that_failed_the_loop(engine, run, s
     )
 
 
+async def test_a_replay_runs_the_last_pass_of_a_loop_until_that_was_waiting_for_the_next(engine, run, stage):
+    started = await run(
+        """
+        tasks:
+          - {id: poll, type: LoopUntil, condition: "{{ outputs.b.done ?? false }}", tasks: [
+              {id: block, type: Sequential, tasks: [{id: a, type: Call}, {id: b, type: Call}]}]}
+        """,
+        wait=False,
+    )
+    await stage.until(lambda: task(started, "poll").outputs == {"iterationCount": 2})
+    await engine.kill(started.id)
+    stage.script("b.0", {"done": True})
+    assert ((await engine.replay(started.id, "b")).state, stage.names) == ("SUCCESS", ["a.0", "b.0", "b.0"])
+
+
 async def test_a_replay_in_a_graph_reruns_only_what_is_downstream(engine, run, stage):
     original = await run("""
         tasks:

@@ -300,9 +300,12 @@ class WhileBody(LoopBody):
         return self.result(iterationCount=len(self.run.frames or ()))
 
 
-class UntilBody(Body):
-    """The run's choice is the index of the current pass, when it may begin, and when the first one did."""
+def next_pass(run: int, index: int, due: float, began: float) -> facts.Progressed:
+    """A LoopUntil's choice is the index of its pass, when that may begin, and when the first one did."""
+    return facts.Progressed(run, [index, due, began], {"iterationCount": index + 1})
 
+
+class UntilBody(Body):
     current: Sequence | None = None
 
     def step(self) -> Outcome | None:
@@ -310,7 +313,7 @@ class UntilBody(Body):
         task = run.node.task
         assert isinstance(task, blocks.LoopUntil)
         if run.choice is None:
-            machine.record(facts.Progressed(run.number, [0, machine.now, machine.now], {"iterationCount": 1}))
+            machine.record(next_pass(run.number, 0, machine.now, machine.now))
         index, due, began = run.choice
         if self.current is None:
             if index not in (run.frames or ()):
@@ -329,13 +332,14 @@ class UntilBody(Body):
             return outcome
         frequency = machine.evaluate(run, "checkFrequency", run.node.property("checkFrequency"))
         end = math.inf if frequency.max_duration is None else began + seconds(frequency.max_duration)
-        due, count = min(machine.now + seconds(frequency.interval), end), {"iterationCount": index + 2}
         if end <= machine.now or index + 1 >= (frequency.max_iterations or machine.settings.max_loop_items):
             if machine.evaluate(run, "failOnMaxReached", run.node.property("failOnMaxReached")):
                 failure = Failure("LOOP_LIMIT", f"the condition is still false after {index + 1} passes")
                 outcome = Outcome(FAILED, machine.own_error(run, failure))
-            return outcome._replace(outputs=count)
-        machine.record(facts.Progressed(run.number, [index + 1, due, began], count))
+            return outcome._replace(outputs={"iterationCount": index + 2})  # as Kestra counts
+        machine.record(
+            next_pass(run.number, index + 1, min(machine.now + seconds(frequency.interval), end), began)
+        )
         self.current = None
         machine.wake(run)
         return None

@@ -1,6 +1,6 @@
 """A flow lowered for running: each task with its place, its effective policy and its compiled templates."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -72,7 +72,7 @@ class Node:
             self.resistance > Force.DRAIN or branch == "error" or task.id in parent.error_path
         )
         self.is_on_normal_path: bool = parent is None or (parent.is_on_normal_path and not self.is_aside)
-        self.error_path = _error_path(task.tasks) if isinstance(task, blocks.Graph) else ()
+        self.error_path: Container[str] = _error_path(task.tasks) if isinstance(task, blocks.Graph) else ()
         self.branches: dict[str, tuple[Node, ...]] = {}
         self.is_loop = isinstance(task, blocks.Repetition)
         #: The loops that repeat it, outermost first.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from stanchion.core import facts
 from stanchion.core.errors import INTERRUPTED, is_stop
 from stanchion.core.plan import Force, Node, Plan
-from stanchion.core.state import BAD, FAILED, SKIPPED, SUCCESS, WARNING, Execution, Run
+from stanchion.core.state import BAD, FAILED, SKIPPED, SUCCESS, WARNING, Execution, Frame, Run
 from stanchion.errors import Conflict
 from stanchion.flow import blocks, waits
 
@@ -106,22 +106,17 @@ class Reopening:
 
     def _visit_children(self, run: Run) -> list[int] | None:
         """The loop items to reopen, or None if nothing inside is to go on."""
-        task = run.node.task
-        children = [child for child in run.children() if child.node.resistance is Force.DRAIN]
         items: set[int] = set()
-        if isinstance(task, blocks.Shield) and run.choice is not None:
-            children = [child for child in children if child.node.branch != "task"]
-        elif isinstance(task, blocks.Repetition):
-            frames = list((run.frames or {}).values())
-            if not isinstance(task, blocks.ItemLoop):
-                # Only the last pass, as each built on the one before.
-                frames = frames[-1:] if run.result in BAD or run.halt else []
-            elif isinstance(task, blocks.Loop) and not task.transmit_failed:
-                frames = [frame for frame in frames if not frame.outcome or frame.outcome.state != FAILED]
+        if run.node.is_loop:
+            frames = _resumable_frames(run)
             children = [child for frame in frames for child in frame.item_runs()]
             if not self.skipped:
                 items = {frame.index for frame in frames if frame.outcome and frame.outcome.state in BAD}
                 self.failures += [run] * bool(items)
+        else:
+            children = [child for child in run.children() if child.node.resistance is Force.DRAIN]
+            if run.choice is not None:  # a Shield has dealt with its task
+                children = [child for child in children if child.node.branch != "task"]
         going_on = [child for child in children if self._visit(child)]
         items.update(child.frame.index for child in going_on if child.node.is_item_task)
         return sorted(items) if going_on or items else None
@@ -138,6 +133,19 @@ class Reopening:
             if afresh:
                 self.supersede(list(run.children("tasks")))
         self.reopened.append((run, facts.Reopened(run.number, afresh=afresh, items=[] if afresh else items)))
+
+
+def _resumable_frames(loop: Run) -> list[Frame]:
+    task, frames = loop.node.task, list((loop.frames or {}).values())
+    if isinstance(task, blocks.Loop) and not task.transmit_failed:
+        return [frame for frame in frames if not frame.outcome or frame.outcome.state != FAILED]
+    if isinstance(task, blocks.ItemLoop):
+        return frames
+    if loop.result not in BAD and not loop.halt:
+        return []
+    # Only the pass that it was in, as each built on the one before.
+    current = loop.choice[0] if loop.choice else len(frames) - 1
+    return [frame for frame in frames if frame.index == current]
 
 
 def _stands_for(new: Node, run: Run) -> bool:

@@ -7,6 +7,7 @@ import msgspec
 
 from stanchion.core import facts
 from stanchion.core.errors import Error
+from stanchion.core.loops import next_pass
 from stanchion.core.plan import Force
 from stanchion.core.state import BAD, Execution, Frame, Run
 from stanchion.errors import Conflict
@@ -52,7 +53,9 @@ class Replay:
 
     def _copy_way(self, block: Run, child: Run) -> None:
         number = self._open(block) if block.parent else 0
-        if child.node.branch not in _BEFORE_DECISION:
+        if isinstance(block.node.task, blocks.LoopUntil):  # which may have moved on to a later pass
+            self.facts.append(next_pass(number, child.frame.index, self.now, self.now))
+        elif child.node.branch not in _BEFORE_DECISION:
             self._copy_decisions(block, number)
         if child.node.is_item_task:
             # The items that made a ForEach or a Loop fail would do so again.
