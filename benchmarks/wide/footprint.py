@@ -60,7 +60,7 @@ def loading(count: int = 1000) -> Figures:
         return in_new_process(load_flow, path, count)
 
 
-async def waiting_memory(warm_up: int = 10_000, measured: int = 20_000, at_once: int = 100) -> Figures:
+async def waiting_memory(warm_up: int = 25_000, measured: int = 25_000, at_once: int = 100) -> Figures:
     """The first ones fill the database's cache, which is bounded, and so is no cost of each execution."""
     flow = flows.load(
         flows.flow("waits", [flows.step(0), {"id": "wait", "type": "Wait", "until": flows.FAR_OFF}])
