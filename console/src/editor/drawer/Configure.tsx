@@ -1,0 +1,142 @@
+import { Plus, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { Button, Field } from "../../ui";
+import { useEditor } from "../context";
+import { asData } from "../model/data";
+import { successorsOf } from "../model/edges";
+import { setValue } from "../model/edit";
+import { FLOW, type Task } from "../model/outline";
+import type { Schema } from "../model/schema";
+import { placeIn } from "../model/structure";
+import { Section, TextInput } from "./inputs";
+import { Mapper } from "./Mapper";
+import { described, Disclosure, namesOf, SchemaFields, spellingIn } from "./SchemaFields";
+import { useKeys } from "./useKeys";
+
+/** Keys that have a control of their own, here or in another tab. */
+const ELSEWHERE = new Set(
+  "id type next outputMapper errorMapper retry timeout onError allowFailure skippable cases listeners revision extend".split(
+    " ",
+  ),
+);
+/** A type's keys beyond these are folded away until they are set. */
+const FIRST_SHOWN = 4;
+const FLOW_FIRST = ["namespace", "description", "inputs", "triggers"];
+
+export function Configure({ task, schema }: { task: Task; schema: Schema }) {
+  const { commands } = useEditor();
+  const set = useKeys(task.key);
+  const isLane = (name: string) => task.lanes.some((lane) => lane.keys[0] === name);
+  const names = namesOf(schema).filter((name) => !ELSEWHERE.has(name) && !isLane(name));
+  // Chosen once, so that no field jumps while it is being filled in.
+  const [first] = useState(() => {
+    const own = names.filter((name) => !schema.properties?.[name]?.["x-common"]);
+    const required = own.filter((name) => schema.required?.includes(name));
+    const leading =
+      task.key === FLOW
+        ? FLOW_FIRST
+        : [...new Set([...required, ...own])].slice(0, Math.max(FIRST_SHOWN, required.length));
+    return [
+      ...new Set([...leading, ...names.filter((name) => spellingIn(schema, task.data, name) in task.data)]),
+    ];
+  });
+  const rest = names.filter((name) => !first.includes(name));
+  const fields = { schema, data: task.data, onChange: set };
+  return (
+    <>
+      <div className="drawer-section stack">
+        {task.key !== FLOW && <p className="muted">{described(schema.description)}</p>}
+        <Field label="ID">
+          <TextInput
+            value={task.id}
+            onlyWhenDone
+            onCommit={(id) => id.trim() && commands.rename(task.key, id.trim())}
+          />
+        </Field>
+        <SchemaFields {...fields} names={first} />
+        <Disclosure title="More settings">
+          <SchemaFields {...fields} names={rest} />
+        </Disclosure>
+      </div>
+      {task.type === "Switch" && <Cases task={task} />}
+      <Branches task={task} />
+      <Edges task={task} />
+      {schema.properties?.outputMapper && <Mapper task={task} name="outputMapper" />}
+    </>
+  );
+}
+
+function Cases({ task }: { task: Task }) {
+  const { commands } = useEditor();
+  const cases = asData(task.data.cases);
+  const change = (name: string, value: unknown) => commands.edit(setValue(task.key, ["cases", name], value));
+  return (
+    <Section title="Cases">
+      {Object.keys(cases).map((name) => (
+        <div key={name} className="row">
+          <code className="grow truncate">{name}</code>
+          <Button
+            variant="ghost"
+            small
+            icon={Trash2}
+            aria-label={`Delete the case ${name}`}
+            onClick={() => change(name, undefined)}
+          />
+        </div>
+      ))}
+      <Field label="New case" hint="The value to match. Press Enter to add it.">
+        <TextInput
+          value=""
+          onlyWhenDone
+          onCommit={(name) => name && !Object.hasOwn(cases, name) && change(name, [])}
+        />
+      </Field>
+    </Section>
+  );
+}
+
+function Branches({ task }: { task: Task }) {
+  const { commands } = useEditor();
+  const lanes = task.lanes.filter(
+    (lane) => lane.role !== "link" && !(lane.kind === "single" && lane.tasks.length),
+  );
+  if (!lanes.length) return null;
+  return (
+    <Section title="Add a task to">
+      <div className="row wrap">
+        {lanes.map((lane) => (
+          <Button
+            key={lane.keys.join()}
+            small
+            icon={Plus}
+            onClick={() => commands.ask({ ask: "type", destination: placeIn(lane) })}
+          >
+            {lane.label || (lane.kind === "single" ? "Shielded action" : "Tasks")}
+          </Button>
+        ))}
+      </div>
+    </Section>
+  );
+}
+
+function Edges({ task }: { task: Task }) {
+  const { commands } = useEditor();
+  const targets = successorsOf(task);
+  if (!targets.length) return null;
+  return (
+    <Section title="Leads to">
+      <div className="row wrap">
+        {targets.map((to) => (
+          <Button
+            key={to}
+            small
+            aria-label={`Edit the edge to ${to}`}
+            onClick={() => commands.select({ link: { from: task.key, to } })}
+          >
+            {to}
+          </Button>
+        ))}
+      </div>
+    </Section>
+  );
+}
