@@ -1,20 +1,21 @@
 import "./styles/tokens.css";
 import "./styles/base.css";
 import "./ui/ui.css";
+import "./ui/data.css";
+import "./shell/shell.css";
 
-import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
+import { QueryClientProvider } from "@tanstack/react-query";
 import { createRoot } from "react-dom/client";
-import { createBrowserRouter, RouterProvider } from "react-router";
+import { RouterProvider } from "react-router";
+import { queryClient } from "./api/queryClient";
+import { router } from "./shell/routes";
+import { applyTheme, savedTheme } from "./shell/theme";
 import { Toasts } from "./ui";
 
-const editor = async () => ({ Component: (await import("./editor/EditorPage")).default });
-const router = createBrowserRouter([
-  { path: "/flows/new", lazy: editor },
-  { path: "/flows/:namespace/:id", lazy: editor },
-]);
+applyTheme(savedTheme());
 
 createRoot(document.getElementById("root") as HTMLElement).render(
-  <QueryClientProvider client={new QueryClient()}>
+  <QueryClientProvider client={queryClient}>
     <RouterProvider router={router} />
     <Toasts />
   </QueryClientProvider>,

@@ -17,7 +17,7 @@ export function Dialog({ title, onClose, footer, wide, children }: Props) {
   useLayoutEffect(() => {
     const dialog = ref.current;
     dialog?.showModal();
-    dialog?.querySelector<HTMLElement>("input, select, textarea")?.focus();
+    dialog?.querySelector<HTMLElement>("input:not([hidden]), select, textarea")?.focus();
     return () => dialog?.close();
   }, []);
   return (

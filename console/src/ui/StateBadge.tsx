@@ -26,6 +26,7 @@ interface Look {
 const LOOKS: Record<string, Look> = {
   CREATED: { label: "Created", tone: "neutral", icon: Clock },
   QUEUED: { label: "Queued", tone: "neutral", icon: Clock },
+  RESTARTED: { label: "Restarted", tone: "accent", icon: RotateCw },
   RUNNING: { label: "Running", tone: "accent", icon: CirclePlay },
   RETRYING: { label: "Retrying", tone: "warning", icon: RotateCw },
   PAUSED: { label: "Paused", tone: "waiting", icon: CirclePause },

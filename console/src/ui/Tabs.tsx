@@ -4,7 +4,7 @@ interface Props<Id extends string> {
   label: string;
   tabs: readonly { id: Id; label: string; count?: number }[];
   selected: Id;
-  onSelect(id: Id): void;
+  onSelect: (id: NoInfer<Id>) => void;
   /** The selected tab's panel. */
   children?: ReactNode;
 }

@@ -1,0 +1,12 @@
+export const THEMES = ["system", "light", "dark"] as const;
+export type Theme = (typeof THEMES)[number];
+
+const KEY = "stanchion.theme";
+
+export const savedTheme = (): Theme =>
+  THEMES.find((theme) => theme === localStorage.getItem(KEY)) ?? "system";
+
+export function applyTheme(theme: Theme) {
+  localStorage.setItem(KEY, theme);
+  document.documentElement.dataset.theme = theme;
+}
