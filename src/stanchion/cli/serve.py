@@ -1,6 +1,7 @@
 """The `serve` command."""
 
 import asyncio
+import gc
 import signal
 from pathlib import Path
 
@@ -47,6 +48,9 @@ async def _until_stopped(settings: Settings, host: str, port: int, flows_folder:
         )
     try:
         async with serving(settings, host, port, flows_folder) as server:
+            # By default, the collector walks the application and every request under way far too often.
+            gc.freeze()
+            gc.set_threshold(50_000)
             click.echo(f"Stanchion is at {server.engine.settings.base_url}")
             if server.sign_in_link:
                 click.echo(f"Sign in with this link, which works once: {server.sign_in_link}")

@@ -41,10 +41,13 @@ class _Server(uvicorn.Server):
 def _listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
         cause = error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
         raise Refusal(f"cannot listen on {host}, port {port}: {cause}") from None
+    # Connections inherit it. Without it, a response's body waits some 40 ms behind its head.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _url(listener: socket.socket) -> str:

@@ -35,6 +35,16 @@ def test_inputs_come_as_json_as_a_form_or_not_at_all(server, api):
         assert ok(api.post("/executions/shop/hello?wait=true", **body))["outputs"] == {"greeted": expected}
 
 
+def test_a_brief_answer_is_the_heading(server, api):
+    server.save(HELLO)
+    heading = ok(api.post("/executions/shop/hello?wait=true&brief=true"))
+    assert (heading["state"], heading["outputs"], "logs" in heading) == (
+        "SUCCESS",
+        {"greeted": "world"},
+        False,
+    )
+
+
 def test_the_document_is_the_engines_and_its_type_describes_all_of_it(server, api):
     document = server.run(BROKEN)
     assert ok(api.get(f"/executions/{document['id']}")) == document

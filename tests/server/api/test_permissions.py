@@ -3,7 +3,7 @@ import re
 from stanchion.server.app import openapi
 from stanchion.store.people import ROLES, Grant
 
-from support.sample_flows import BROKEN, HELLO, UPLOAD, approval
+from support.sample_flows import BROKEN, FORM, HELLO, PAUSING, UPLOAD, approval
 from support.server import ok
 
 PUBLIC, ANYONE, SESSION = "public", "anyone", "session"
@@ -162,3 +162,18 @@ def test_an_approval_that_names_nobody_is_for_operators(server):
     path = f"/executions/{server.run(approval())['id']}/reject?wait=true"
     assert server.add_user("reader", "viewer").post(path).status_code == 403
     assert ok(server.add_user("oncall", "operator").post(path))["error"]["code"] == "REJECTED"
+
+
+def test_a_parent_is_no_way_into_its_childs_namespace(server):
+    operator = server.client(server.token("operator", "shop"))
+    for child, verb, body in [
+        (approval(), "approve", {}),
+        (PAUSING, "resume", {}),
+        (FORM, "signal", {"name": "go"}),
+    ]:
+        name = server.save(child.replace("namespace: shop", "namespace: payroll"))["id"]
+        call = f"{{id: call, type: Subflow, namespace: payroll, flowId: {name}}}"
+        parent = server.run(f"{{id: parent, namespace: shop, tasks: [{call}]}}")["id"]
+
+        assert operator.post(f"/executions/{parent}/{verb}", json=body).status_code == 404
+        assert ok(server.api.post(f"/executions/{parent}/{verb}?wait=true", json=body))["state"] != "PAUSED"

@@ -5,14 +5,15 @@ from pathlib import PurePath
 from typing import Annotated, Any
 
 from litestar import Response, post
-from litestar.params import QueryParameter
+from litestar.params import JSONBody, QueryParameter
 from msgspec import Meta
 
+from stanchion.core import messages as m
 from stanchion.core.commands import open_waits, select
-from stanchion.core.messages import Target
 from stanchion.errors import Refusal
 from stanchion.flow.waits import Approval
 from stanchion.runtime.engine import Engine
+from stanchion.runtime.operations import way_to_wait
 from stanchion.runtime.results import Document, Execution, Preview
 from stanchion.server.access import AnyRequest, Caller, TheCaller, TheEngine, require_on_execution
 from stanchion.server.api.common import TAKES_BYTES, InPath, Wait, execution_response, require_own_files
@@ -54,9 +55,19 @@ def _item(data: Targeted) -> dict[str, Any]:
     return {"item": data.values, "index": data.indexes}
 
 
+def _target(data: Targeted) -> m.Target:
+    return m.Target(data.task, data.values, data.indexes)
+
+
+def _addressee(engine: Engine, caller: Caller, id: str, message: m.Resume | m.Answer | m.SendSignal) -> str:
+    """The engine passes an answer on to a paused child, whose namespace may be another."""
+    require_on_execution(engine, caller, "viewer", id)
+    return way_to_wait(engine.driver, id, message)[-1]
+
+
 @post("/executions/{id:str}/skip", status_code=200)
 async def skip_task(
-    engine: TheEngine, caller: TheCaller, id: InPath, data: SkipRequest, wait: Wait = False
+    engine: TheEngine, caller: TheCaller, id: InPath, data: JSONBody[SkipRequest], wait: Wait = False
 ) -> Answer:
     """Skips a skippable task that the execution failed on, and carries on after it."""
     require_on_execution(engine, caller, "operator", id)
@@ -77,7 +88,11 @@ async def _restart(engine: Engine, caller: Caller, id: str, data: RestartRequest
 
 @post("/executions/{id:str}/restart", status_code=200)
 async def restart_execution(
-    engine: TheEngine, caller: TheCaller, id: InPath, data: RestartRequest | None = None, wait: Wait = False
+    engine: TheEngine,
+    caller: TheCaller,
+    id: InPath,
+    data: JSONBody[RestartRequest | None] = None,
+    wait: Wait = False,
 ) -> Answer:
     """Runs again what failed or was killed, in the same execution."""
     return await _answer(engine, await _restart(engine, caller, id, data or RestartRequest()), wait)
@@ -85,7 +100,7 @@ async def restart_execution(
 
 @post("/executions/{id:str}/restart/preview", status_code=200)
 async def preview_restart(
-    engine: TheEngine, caller: TheCaller, id: InPath, data: RestartRequest | None = None
+    engine: TheEngine, caller: TheCaller, id: InPath, data: JSONBody[RestartRequest | None] = None
 ) -> Preview:
     """What that restart would run again. It changes nothing."""
     require_on_execution(engine, caller, "viewer", id)
@@ -94,7 +109,11 @@ async def preview_restart(
 
 @post("/executions/{id:str}/replay", status_code=200)
 async def replay_execution(
-    engine: TheEngine, caller: TheCaller, id: InPath, data: ReplayRequest | None = None, wait: Wait = False
+    engine: TheEngine,
+    caller: TheCaller,
+    id: InPath,
+    data: JSONBody[ReplayRequest | None] = None,
+    wait: Wait = False,
 ) -> Answer:
     """Starts a new execution with the same inputs, and with the results from before `task`."""
     require_on_execution(engine, caller, "operator", id)
@@ -108,7 +127,7 @@ async def replay_execution(
 
 @post("/executions/{id:str}/replay/preview", status_code=200)
 async def preview_replay(
-    engine: TheEngine, caller: TheCaller, id: InPath, data: ReplayRequest | None = None
+    engine: TheEngine, caller: TheCaller, id: InPath, data: JSONBody[ReplayRequest | None] = None
 ) -> Preview:
     """What that replay would run again. It changes nothing."""
     require_on_execution(engine, caller, "viewer", id)
@@ -118,11 +137,16 @@ async def preview_replay(
 
 @post("/executions/{id:str}/resume", status_code=200)
 async def resume_execution(
-    engine: TheEngine, caller: TheCaller, id: InPath, data: ResumeRequest | None = None, wait: Wait = False
+    engine: TheEngine,
+    caller: TheCaller,
+    id: InPath,
+    data: JSONBody[ResumeRequest | None] = None,
+    wait: Wait = False,
 ) -> Answer:
     """Ends a Pause, or fills in the form of a Wait. Upload a FILE input first, and give its URI."""
-    require_on_execution(engine, caller, "operator", id)
     data = data or ResumeRequest()
+    addressee = _addressee(engine, caller, id, m.Resume(target=_target(data), inputs={}))
+    require_on_execution(engine, caller, "operator", addressee)
     require_own_files(engine, caller, data.inputs)
     execution = await engine.resume(
         id, data.inputs, task_id=data.task, **_item(data), reason=data.reason, by=caller.person, wait=False
@@ -150,10 +174,11 @@ async def upload_file(
 
 @post("/executions/{id:str}/signal", status_code=200)
 async def signal_execution(
-    engine: TheEngine, caller: TheCaller, id: InPath, data: SignalRequest, wait: Wait = False
+    engine: TheEngine, caller: TheCaller, id: InPath, data: JSONBody[SignalRequest], wait: Wait = False
 ) -> Answer:
     """Answers a Wait. If none waits for the signal yet, it is kept until one does."""
-    require_on_execution(engine, caller, "operator", id)
+    addressee = _addressee(engine, caller, id, m.SendSignal(name=data.name))
+    require_on_execution(engine, caller, "operator", addressee)
     require_own_files(engine, caller, data.data)
     execution = await engine.signal(id, data.name, data.data, by=caller.person, wait=False)
     if data.reason:
@@ -163,11 +188,12 @@ async def signal_execution(
 
 
 async def _decide(engine: Engine, caller: Caller, id: str, approved: bool, data: Targeted) -> Execution:
-    waits = select(open_waits(read(engine, caller, id)), Target(data.task, data.values, data.indexes))
+    addressee = _addressee(engine, caller, id, m.Answer(target=_target(data), approved=approved))
+    waits = select(open_waits(read(engine, caller, addressee)), _target(data))
     approvals = [run.wait for run in waits if run.wait and isinstance(run.node.task, Approval)]
     # Where a flow names its approvers, the engine holds the caller to that list, and no role is needed.
     if not approvals or not all(wait.approvers for wait in approvals):
-        require_on_execution(engine, caller, "operator", id)
+        require_on_execution(engine, caller, "operator", addressee)
     execution = await engine.answer(
         id, approved, data.reason, task_id=data.task, **_item(data), by=caller.person, wait=False
     )
@@ -177,7 +203,11 @@ async def _decide(engine: Engine, caller: Caller, id: str, approved: bool, data:
 
 @post("/executions/{id:str}/approve", status_code=200)
 async def approve_execution(
-    engine: TheEngine, caller: TheCaller, id: InPath, data: Targeted | None = None, wait: Wait = False
+    engine: TheEngine,
+    caller: TheCaller,
+    id: InPath,
+    data: JSONBody[Targeted | None] = None,
+    wait: Wait = False,
 ) -> Answer:
     """Open only to the Approval's `approvers`, or to operators if it names none. `reason` is its comment."""
     return await _answer(engine, await _decide(engine, caller, id, True, data or Targeted()), wait)
@@ -185,7 +215,11 @@ async def approve_execution(
 
 @post("/executions/{id:str}/reject", status_code=200)
 async def reject_execution(
-    engine: TheEngine, caller: TheCaller, id: InPath, data: Targeted | None = None, wait: Wait = False
+    engine: TheEngine,
+    caller: TheCaller,
+    id: InPath,
+    data: JSONBody[Targeted | None] = None,
+    wait: Wait = False,
 ) -> Answer:
     """Fails an Approval with REJECTED. It is open to those who could approve."""
     return await _answer(engine, await _decide(engine, caller, id, False, data or Targeted()), wait)
@@ -200,7 +234,11 @@ async def _kill(engine: Engine, caller: Caller, id: str, data: Reasoned) -> Exec
 
 @post("/executions/{id:str}/kill", status_code=200)
 async def kill_execution(
-    engine: TheEngine, caller: TheCaller, id: InPath, data: Reasoned | None = None, wait: Wait = False
+    engine: TheEngine,
+    caller: TheCaller,
+    id: InPath,
+    data: JSONBody[Reasoned | None] = None,
+    wait: Wait = False,
 ) -> Answer:
     """Stops its work and its children, and runs `finally`. A second kill stops `finally` too."""
     return await _answer(engine, await _kill(engine, caller, id, data or Reasoned()), wait)
@@ -208,7 +246,7 @@ async def kill_execution(
 
 @post("/executions/{id:str}/comments", status_code=200)
 async def comment_on_execution(
-    engine: TheEngine, caller: TheCaller, id: InPath, data: CommentRequest
+    engine: TheEngine, caller: TheCaller, id: InPath, data: JSONBody[CommentRequest]
 ) -> Answer:
     require_on_execution(engine, caller, "operator", id)
     execution = await engine.comment(id, data.text, by=caller.person)
@@ -246,13 +284,13 @@ async def _for_each(caller: Caller, ids: list[str], act: Callable[[str], Awaitab
 
 
 @post("/bulk/restart", status_code=200)
-async def restart_executions(engine: TheEngine, caller: TheCaller, data: BulkRestart) -> BulkResult:
+async def restart_executions(engine: TheEngine, caller: TheCaller, data: JSONBody[BulkRestart]) -> BulkResult:
     """One that is refused does not stop the others."""
     return await _for_each(caller, data.ids, lambda id: _restart(engine, caller, id, data))
 
 
 @post("/bulk/kill", status_code=200)
-async def kill_executions(engine: TheEngine, caller: TheCaller, data: BulkKill) -> BulkResult:
+async def kill_executions(engine: TheEngine, caller: TheCaller, data: JSONBody[BulkKill]) -> BulkResult:
     """One that is refused does not stop the others."""
     return await _for_each(caller, data.ids, lambda id: _kill(engine, caller, id, data))
 

@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 import msgspec
 from litestar import delete, get, post, put
+from litestar.params import JSONBody
 
 from stanchion.actions.connections import checks, records
 from stanchion.actions.connections.kinds import Connection
@@ -25,7 +26,7 @@ async def list_secrets(engine: TheEngine, caller: TheCaller) -> list[str]:
 
 
 @put("/secrets/{name:str}", status_code=204)
-async def set_secret(engine: TheEngine, caller: TheCaller, name: InPath, data: SecretValue) -> None:
+async def set_secret(engine: TheEngine, caller: TheCaller, name: InPath, data: JSONBody[SecretValue]) -> None:
     caller.require("admin", None)
     if not _SECRET_NAME.fullmatch(name):
         raise Refusal(f"{name!r} cannot name a secret: use up to 100 letters, digits, '_', '.' and '-'")
@@ -57,7 +58,7 @@ async def list_connection_types() -> dict[str, dict[str, Any]]:
 
 @put("/connections/{name:str}")
 async def save_connection(
-    engine: TheEngine, caller: TheCaller, name: InPath, data: dict[str, Any]
+    engine: TheEngine, caller: TheCaller, name: InPath, data: JSONBody[dict[str, Any]]
 ) -> Summary:
     """Adds a connection, or replaces it whole. The body has a `type`, and that type's keys."""
     caller.require("admin", None)
@@ -74,7 +75,9 @@ async def delete_connection(engine: TheEngine, caller: TheCaller, name: InPath) 
 
 
 @put("/connections/{name:str}/enabled")
-async def enable_connection(engine: TheEngine, caller: TheCaller, name: InPath, data: Enabled) -> Summary:
+async def enable_connection(
+    engine: TheEngine, caller: TheCaller, name: InPath, data: JSONBody[Enabled]
+) -> Summary:
     caller.require("admin", None)
     summary = records.set_enabled(engine.store.connections, name, data.enabled)
     caller.audit("connection.enable" if data.enabled else "connection.disable", name)

@@ -41,6 +41,7 @@ async def start_execution(
     namespace: InPath,
     flow: InPath,
     wait: Wait = False,
+    brief: Annotated[bool, QueryParameter(description="With `wait`, answer with only the heading.")] = False,
     labels: Labels = None,
     key: Annotated[str | None, HeaderParameter(name="Idempotency-Key")] = None,
 ) -> Response[ExecutionHeading]:
@@ -56,9 +57,10 @@ async def start_execution(
     entry = audit_entry(caller.person.name, "execution.start", execution.id, namespace, flow)
     # Under the execution's id, so that a repeated key leaves one entry.
     engine.driver.shared(AuditQueue).add(engine.store.database, entry._replace(id=execution.id))
-    if wait and not (execution.done and not execution.retried_as):
+    # One that has already ended and left memory is on disk, and need not be read back.
+    if wait and (not execution.done or execution.retried_as or execution.id in engine.driver.live):
         execution = await engine.wait(execution.id)
-    return execution_response(execution, wait)
+    return execution_response(execution, whole=wait and not brief)
 
 
 def _seconds(moment: datetime | None) -> float | None:
@@ -155,9 +157,12 @@ routes = [
         start_execution
     ),
     # Where `Front` sends every start, so that a flow may be called `restart` or `logs`.
-    post("/flows/{namespace:str}/{flow:str}/executions", status_code=200, include_in_schema=False)(
-        start_execution
-    ),
+    post(
+        "/flows/{namespace:str}/{flow:str}/executions",
+        status_code=200,
+        include_in_schema=False,
+        opt={"uncompressed": True},  # merely being ready to compress costs a tenth of a start
+    )(start_execution),
     list_executions,
     list_attempts,
     count_executions,

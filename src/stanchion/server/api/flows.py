@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from litestar import delete, get, post, put
-from litestar.params import QueryParameter
+from litestar.params import JSONBody, QueryParameter
 
 from stanchion.core.scope import iso
 from stanchion.errors import NotFound, Refusal
@@ -152,7 +152,7 @@ async def save_flow(
 
 @put("/flows/{namespace:str}/{flow:str}")
 async def update_flow(
-    engine: TheEngine, caller: TheCaller, namespace: InPath, flow: InPath, data: FlowEdit
+    engine: TheEngine, caller: TheCaller, namespace: InPath, flow: InPath, data: JSONBody[FlowEdit]
 ) -> FlowDetail:
     """Saves a flow, new or not, with its mapper files. If `basedOn` is not the newest revision, the answer
     is 409."""
@@ -193,7 +193,7 @@ async def delete_flow(engine: TheEngine, caller: TheCaller, namespace: InPath, f
 
 
 @post("/validate", status_code=200)
-async def validate_flow(engine: TheEngine, caller: TheCaller, data: FlowText) -> Validation:
+async def validate_flow(engine: TheEngine, caller: TheCaller, data: JSONBody[FlowText]) -> Validation:
     """Checks a flow without saving it. Lines and columns count from 1."""
     caller.require_anywhere("editor")
     try:

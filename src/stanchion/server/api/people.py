@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from litestar import delete, get, patch, post
+from litestar.params import JSONBody
 from msgspec import Meta
 
 from stanchion.core.scope import iso
@@ -73,7 +74,7 @@ async def list_users(engine: TheEngine, caller: TheCaller) -> list[UserInfo]:
 
 
 @post("/users", status_code=200)
-async def add_user(engine: TheEngine, caller: TheCaller, data: NewUser) -> Invitation:
+async def add_user(engine: TheEngine, caller: TheCaller, data: JSONBody[NewUser]) -> Invitation:
     """Pass the link on; the user then chooses a password."""
     administration = _as_admin(engine, caller)
     user = administration.add_user(data.name, data.email, data.grants)
@@ -81,7 +82,9 @@ async def add_user(engine: TheEngine, caller: TheCaller, data: NewUser) -> Invit
 
 
 @patch("/users/{name:str}")
-async def change_user(engine: TheEngine, caller: TheCaller, name: InPath, data: UserChange) -> UserInfo:
+async def change_user(
+    engine: TheEngine, caller: TheCaller, name: InPath, data: JSONBody[UserChange]
+) -> UserInfo:
     administration = _as_admin(engine, caller)
     if data.disabled or (data.grants is not None and UNLIMITED not in data.grants):
         _refuse_lockout(administration, caller, name)
@@ -152,7 +155,7 @@ async def list_tokens(engine: TheEngine, caller: TheCaller) -> list[TokenInfo]:
 
 
 @post("/tokens", status_code=200)
-async def create_token(engine: TheEngine, caller: TheCaller, data: NewToken) -> CreatedToken:
+async def create_token(engine: TheEngine, caller: TheCaller, data: JSONBody[NewToken]) -> CreatedToken:
     if _whose_tokens(caller) and data.service:
         caller.require("admin", None)
     if data.namespace:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Annotated, TypeVar
 
 from litestar import Response, get, post, put
+from litestar.params import JSONBody
 from msgspec import Meta
 
 from stanchion.errors import Forbidden
@@ -103,7 +104,7 @@ def _begin_session(engine: Engine, holder: str | None, how: str) -> Response[Me]
 
 
 @post("/sign-in", status_code=200, opt=PUBLIC)
-async def sign_in(request: AnyRequest, engine: TheEngine, data: SignIn) -> Response[Me]:
+async def sign_in(request: AnyRequest, engine: TheEngine, data: JSONBody[SignIn]) -> Response[Me]:
     """Sets the session cookie."""
     refuse_forgery(request)
     user = People(engine.store.database).find(data.name)
@@ -117,7 +118,9 @@ async def sign_in(request: AnyRequest, engine: TheEngine, data: SignIn) -> Respo
 
 
 @post("/sign-in/link", status_code=200, opt=PUBLIC)
-async def sign_in_with_link(request: AnyRequest, engine: TheEngine, data: LinkSignIn) -> Response[Me]:
+async def sign_in_with_link(
+    request: AnyRequest, engine: TheEngine, data: JSONBody[LinkSignIn]
+) -> Response[Me]:
     """Uses up a sign-in link, and sets the session cookie."""
     refuse_forgery(request)
     tokens = Tokens(engine.store.database)
@@ -151,7 +154,7 @@ async def get_me(caller: TheCaller) -> Me:
 
 @put("/me/password")
 async def set_password(
-    request: AnyRequest, engine: TheEngine, caller: TheCaller, data: PasswordChange
+    request: AnyRequest, engine: TheEngine, caller: TheCaller, data: JSONBody[PasswordChange]
 ) -> Response[Me]:
     """Ends the user's other sessions."""
     require_session(caller)

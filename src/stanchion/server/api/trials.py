@@ -7,6 +7,7 @@ from typing import Annotated, Any, cast
 
 import msgspec
 from litestar import Response, post
+from litestar.params import JSONBody
 
 from stanchion.actions.mappers import map_error
 from stanchion.core.errors import classify
@@ -29,7 +30,7 @@ _MOST_DELAYS = 100
 
 @post("/trials/task", status_code=200)
 async def try_task(
-    engine: TheEngine, caller: TheCaller, data: TaskTrial, wait: Wait = False
+    engine: TheEngine, caller: TheCaller, data: JSONBody[TaskTrial], wait: Wait = False
 ) -> Response[ExecutionHeading]:
     """Runs one task of a flow that need not be saved: once, with no retries, links or error triggers."""
     caller.require_anywhere("editor")
@@ -124,7 +125,7 @@ def _recorded_error(execution: Execution, which: RecordedError) -> ErrorInfo:
 
 
 @post("/trials/mapper", status_code=200)
-async def try_mapper(engine: TheEngine, caller: TheCaller, data: MapperTrial) -> MapperResult:
+async def try_mapper(engine: TheEngine, caller: TheCaller, data: JSONBody[MapperTrial]) -> MapperResult:
     """Calls an error mapper on an error, and records nothing."""
     caller.require_anywhere("editor")
     if data.recorded and not data.error:
@@ -192,7 +193,7 @@ def _schedule(strategy: Strategy) -> RetrySchedule:
 
 
 @post("/trials/retry", status_code=200)
-async def preview_retry(engine: TheEngine, data: RetryTrial) -> RetryPreview:
+async def preview_retry(engine: TheEngine, data: JSONBody[RetryTrial]) -> RetryPreview:
     """When each strategy would retry, if every attempt failed at once."""
     task = {"id": "task", "type": "Fail", "retry": data.retry}
     source = msgspec.json.encode({"id": "preview", "tasks": [task]}).decode()
