@@ -6,6 +6,8 @@ from engine.stage import Stage
 
 import stanchion
 
+from support.flows import load_flow
+
 _schemas = itertools.count(1)
 
 
@@ -35,9 +37,9 @@ def stage():
 
 
 @pytest.fixture
-def load(load, stage):
+def load(stage):
     """`type: Call` is a write whose outcomes the `stage` scripts; `type: Read` is an idempotent one."""
-    return lambda text: load(stage.expand(text))
+    return lambda text: load_flow(stage.expand(text))
 
 
 @pytest.fixture

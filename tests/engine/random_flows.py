@@ -1,15 +1,38 @@
 """Seeded flows that nest every block, loop, wait, handler and failure feature."""
 
+import copy
 import itertools
 
 CODES = ["A", "B", "TIMEOUT", "HTTP_503", "REJECTED"]
 TOLERANT = {"transmitFailed": False, "maxFailures": 0, "failFast": False}
 
 
+def task_lists(value):
+    if isinstance(value, list) and value and all(isinstance(each, dict) and "type" in each for each in value):
+        yield value
+    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from task_lists(each)
+
+
+def revised(flow, random):
+    """A copy in which a few tasks are added, removed, disabled, moved or wrapped."""
+    flow = copy.deepcopy(flow)
+    for number in range(2):
+        tasks = random.choice(list(task_lists(flow)) or [[{}]])
+        at = random.randrange(len(tasks))
+        task, new = tasks[at], {"id": f"new{number}", "type": "Return"}
+        wrapped = new | {"type": "Sequential", "tasks": [task]}
+        tasks[at : at + 1] = random.choice([[], [new, task], [new], [task | {"disabled": True}], [wrapped]])
+        if random.random() < 0.2:
+            tasks.reverse()
+    return flow
+
+
 class FlowMaker:
     def __init__(self, random, child=None):
         self.random, self.child = random, child
         self.numbers = itertools.count()
+        self.maps = self.chance(0.05)  # seldom, as a mapper's worker process takes time to start
         self.budget = random.choice([4, 8, 14, 24])
 
     def chance(self, share):
@@ -86,9 +109,11 @@ class FlowMaker:
             return self.pick({"type": "Sleep", "duration": self.pick(1, 20, 120)}, {"type": "Fail"}, subflow)
         action = {"type": "Python", "function": "engine.stage:call", "idempotent": self.chance(0.3)}
         action["args"] = ["{{ taskrun.id }}"]
-        if self.chance(0.1):
+        if self.maps and self.chance(0.4):
             action["errorMapper"] = {"python": "engine.stage:rename"}
-        return action | ({"outputMapper": {"python": "engine.stage:wrap"}} if self.chance(0.05) else {})
+        return action | (
+            {"outputMapper": {"python": "engine.stage:wrap"}} if self.maps and self.chance(0.3) else {}
+        )
 
     def wait(self):
         behavior = self.pick("RESUME", "WARN", "FAIL", "CANCEL")
@@ -143,7 +168,7 @@ class FlowMaker:
     def passes(self, depth):
         loop = {"condition": "{{ item.index < 2 }}", "tasks": self.tasks(depth, 2)}
         loop |= {"maxFailures": self.pick(0, 0, 1), "maxIterations": self.pick(1, 5, 5)}
-        loop |= {"errorMapper": {"python": "engine.stage:rename"}} if self.chance(0.3) else {}
+        loop |= {"errorMapper": {"python": "engine.stage:rename"}} if self.maps else {}
         return loop | ({"retry": self.retry()} if self.chance(0.5) else {})
 
     def shield(self, depth):

@@ -171,6 +171,16 @@ async def test_a_restart_resumes_a_link_unless_it_gave_up_on_purpose(engine, run
     assert ((await engine.restart(failed.id)).state, stage.names) == ("SUCCESS", again)
 
 
+async def test_a_restart_reaches_an_end_again_inside_a_block_whose_failure_was_caught(engine, run, stage):
+    failed = await run("""
+        tasks:
+          - {id: block, type: Sequential, tasks: [{id: a, type: Fail}], onError: [{}],
+             errors: [{id: end, type: End, state: FAILED}]}
+          - {id: never, type: Call}
+    """)
+    assert ((await engine.restart(failed.id)).state, stage.names) == ("FAILED", [])
+
+
 async def test_a_killed_execution_restarts_where_it_was(engine, run, stage):
     paused = await run(
         "tasks: [{id: a, type: Call}, {id: hold, type: Pause}]\nfinally: [{id: clean, type: Call}]"

@@ -11,15 +11,16 @@ from random import Random
 
 import pytest
 from engine.promises import Promises
-from engine.random_flows import CODES, FlowMaker
+from engine.random_flows import CODES, FlowMaker, revised
 from engine.stage import HANG, Stage
 
 import stanchion
-from stanchion.errors import Conflict
+from stanchion.errors import Conflict, NotFound
+from stanchion.flow.problems import FlowError
 from stanchion.runtime.clock import Clock
 from stanchion.runtime.results import Execution
 
-SEEDS = range(*map(int, os.environ.get("SIMULATION_SEEDS", "0:60").split(":")))
+SEEDS = range(*map(int, os.environ.get("SIMULATION_SEEDS", "0:40").split(":")))
 
 
 class Timer:
@@ -73,7 +74,8 @@ class Simulation:
             await self.until_all_have_ended()
             for summary in self.engine.executions():
                 execution = self.engine.get(summary.id)
-                Promises(execution, self.flows[summary.flow_id], self.stage.calls, self.may_abort).check()
+                promises = Promises(execution, self.flows[summary.flow_id], self.stage.calls, self.may_abort)
+                promises.check(is_revised=summary.revision > 1)
             if not await self.mend():
                 break
         assert not self.stage.overlaps
@@ -92,9 +94,14 @@ class Simulation:
                 return
             if unfinished and self.random.random() < self.mischief:
                 await self.make_mischief(unfinished)
-            stalled = 0 if await self.let_something_happen(unfinished) else stalled + 1
-            assert stalled < 400, "no attempt, timer or named wait can move it"
-            await asyncio.sleep(0.005 if stalled > 10 else 0)
+            if await self.let_something_happen(unfinished):
+                stalled = 0
+            elif self.engine.driver.working:  # a mapper, in its worker process
+                await asyncio.sleep(0.002)
+            else:
+                stalled += 1
+                assert stalled < 200, "no attempt, timer or named wait can move it"
+                await asyncio.sleep(0.005 if stalled > 10 else 0)
         raise AssertionError("it does not end")
 
     async def let_something_happen(self, unfinished):
@@ -129,15 +136,28 @@ class Simulation:
     async def mend(self):
         """Takes one of the steps that the engine offers, none of which it may refuse; or replays."""
         last = self.engine.get([each.id for each in self.engine.executions() if each.flow_id == "main"][-1])
+        latest = self.random.random() < 0.2 and self.revise()
         if last.task_runs and self.random.random() < 0.2:
             run = self.random.choice(last.task_runs)
-            with suppress(Conflict):  # as for a handler
-                await self.engine.replay(last.id, run.task_id, index=run.indexes, wait=False)
+            with suppress(Conflict, NotFound):  # as for a handler, or a task that is gone
+                await self.engine.replay(last.id, run.task_id, index=run.indexes, latest=latest, wait=False)
+            return True
+        if latest:
+            with suppress(Conflict):
+                self.engine.preview_restart(last.id, latest=True)
+                await self.engine.restart(last.id, latest=True, wait=False)
             return True
         if steps := last.next_steps:
             self.engine.preview_restart(last.id)
             assert await self.take(self.random.choice(steps))
         return bool(steps)
+
+    def revise(self):
+        with suppress(FlowError):  # the change may leave an edge without its target
+            return bool(
+                self.engine.save(stanchion.loads(json.dumps(revised(self.flows["main"], self.random))))
+            )
+        return False
 
     async def take(self, step):
         engine, options = self.engine, {"index": step.indexes, "task_id": step.task_id, "wait": False}

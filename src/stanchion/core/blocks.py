@@ -1,21 +1,19 @@
 """Blocks that run one list of tasks: in any case, or the one that they choose."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stanchion.core import facts
 from stanchion.core.errors import Error, is_stop
 from stanchion.core.lanes import GOOD, Body, Sequence
+from stanchion.core.machine import Machine
 from stanchion.core.state import BAD, FAILED, Outcome, Run
 from stanchion.errors import Failure
 from stanchion.expressions import compile_template
 from stanchion.flow import blocks
 
-if TYPE_CHECKING:
-    from stanchion.core.machine import Machine
-
 
 class SequenceBody(Body):
-    def __init__(self, machine: "Machine", run: Run) -> None:
+    def __init__(self, machine: Machine, run: Run) -> None:
         super().__init__(machine, run)
         self.tasks = Sequence(machine, run, "tasks")
 
@@ -80,7 +78,7 @@ class SwitchBody(ChoosingBody):
 class ShieldBody(ChoosingBody):
     timeout_code = "shield_timeout"
 
-    def __init__(self, machine: "Machine", run: Run) -> None:
+    def __init__(self, machine: Machine, run: Run) -> None:
         super().__init__(machine, run)
         self.shielded = Sequence(machine, run, "task")
         self.is_timed = run.choice is None

@@ -99,9 +99,9 @@ def _kill(machine: Machine, kill: m.Kill) -> None:
     if again and kill.by is None and not kill.abort:
         return
     _note(machine, "kill", kill)
-    machine.halt(
-        execution.root, Halt(Force.ABORT if again or kill.abort or execution.final else Force.KILL, KILLED)
-    )
+    # After the final state, cleanup is all that there is left to stop.
+    force = Force.ABORT if again or kill.abort or execution.final else Force.KILL
+    machine.halt(execution.root, Halt(force, KILLED))
 
 
 def plan_restart(execution: Execution, restart: m.Restart) -> Reopening:

@@ -1,19 +1,16 @@
 """Parallel, Dag and Graph: tasks that start when the edges into them allow."""
 
 from collections import deque
-from typing import TYPE_CHECKING
 
 from stanchion.core import facts
 from stanchion.core.errors import Error
 from stanchion.core.lanes import Body, Worst
+from stanchion.core.machine import Machine
 from stanchion.core.plan import Node, Route
 from stanchion.core.scope import RunScope
 from stanchion.core.state import BAD, FAILED, Outcome, Phase, Run
 from stanchion.errors import Failure
 from stanchion.flow.blocks import Dag, Parallel
-
-if TYPE_CHECKING:
-    from stanchion.core.machine import Machine
 
 
 class Junction:
@@ -34,7 +31,7 @@ class Junction:
 
 
 class GraphBody(Body):
-    def __init__(self, machine: "Machine", run: Run) -> None:
+    def __init__(self, machine: Machine, run: Run) -> None:
         super().__init__(machine, run)
         task = run.node.task
         #: Unlike a Graph, these start nothing more after a failure.

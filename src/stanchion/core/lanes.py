@@ -1,8 +1,10 @@
 """Lanes walk a task run's children. They hold only a position, which walking again rebuilds."""
 
-from typing import TYPE_CHECKING, Protocol
+from collections import deque
+from typing import Protocol
 
 from stanchion.core.errors import TIMEOUT, Error, is_stop
+from stanchion.core.machine import Machine
 from stanchion.core.plan import Force, resistance
 from stanchion.core.state import (
     BAD,
@@ -17,11 +19,6 @@ from stanchion.core.state import (
     Phase,
     Run,
 )
-
-if TYPE_CHECKING:
-    from collections import deque
-
-    from stanchion.core.machine import Machine
 
 GOOD = Outcome(SUCCESS)
 
@@ -46,7 +43,7 @@ class Body:
     timeout_code = TIMEOUT
     has_failed_fast = False
 
-    def __init__(self, machine: "Machine", run: Run) -> None:
+    def __init__(self, machine: Machine, run: Run) -> None:
         self.machine, self.run = machine, run
 
     def step(self) -> Outcome | None:
@@ -115,7 +112,7 @@ class Sequence:
 
     def __init__(
         self,
-        machine: "Machine",
+        machine: Machine,
         owner: Run,
         branch: str,
         cause: Error | None = None,
@@ -174,7 +171,7 @@ class Sequence:
         return run.result in BAD and self._resistance < Force.KILL
 
 
-def handler(machine: "Machine", run: Run, branch: str, cause: Error | None) -> Outcome | None:
+def handler(machine: Machine, run: Run, branch: str, cause: Error | None) -> Outcome | None:
     """Steps one of the lists that follow a task run's own work."""
     if not run.node.branches.get(branch):
         return GOOD
@@ -185,7 +182,7 @@ def handler(machine: "Machine", run: Run, branch: str, cause: Error | None) -> O
     return run.handlers[branch].step()
 
 
-def after_handlers(machine: "Machine", run: Run, with_errors: bool) -> Outcome | None:
+def after_handlers(machine: Machine, run: Run, with_errors: bool) -> Outcome | None:
     """Runs `errors`, then `finally`. They repair nothing: a failed `finally` warns, and a stop in either counts."""
     assert run.outcome
     outcome = Outcome(run.outcome, run.error)

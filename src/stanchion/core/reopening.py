@@ -94,8 +94,8 @@ class Reopening:
 
     def _visit_link(self, run: Run) -> bool:
         path = list(run.children(f"onError.{run.link}"))
-        if is_stop(run.leaving):
-            # The link gave up on purpose, so it is the task itself that needs another try.
+        if is_stop(run.leaving) or (run.exit and not any(child.exit for child in path)):
+            # The link gave up on purpose, or an End cut the block short: the task itself needs another try.
             self.superseded += path
             self._open(run, self._visit_children(run) or [])
             return True

@@ -1,9 +1,10 @@
 """Waits. A wait's answer is its run's choice: the state to end in, and the error if that is FAILED."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stanchion.core import facts
 from stanchion.core.lanes import Body, Sequence, Worst
+from stanchion.core.machine import Machine
 from stanchion.core.scope import RunScope, iso
 from stanchion.core.state import BAD, CANCELLED, FAILED, SUCCESS, WARNING, Outcome, Run, Wait
 from stanchion.errors import Failure
@@ -11,16 +12,13 @@ from stanchion.expressions import ExpressionError
 from stanchion.flow import waits
 from stanchion.flow.inputs import as_moment
 
-if TYPE_CHECKING:
-    from stanchion.core.machine import Machine
-
 #: After an End, nobody is asked any more. A kill or a timeout puts its own state in the place of this.
 _UNANSWERED = Outcome(CANCELLED)
 _WHEN_EXPIRED = {"RESUME": SUCCESS, "WARN": WARNING, "FAIL": FAILED, "CANCEL": CANCELLED}
 
 
 def answer(
-    machine: "Machine",
+    machine: Machine,
     run: Run,
     outputs: dict[str, Any],
     state: str = SUCCESS,
@@ -32,12 +30,12 @@ def answer(
     machine.wake(run)
 
 
-def resumed(machine: "Machine", state: str, by: str | None) -> dict[str, Any]:
+def resumed(machine: Machine, state: str, by: str | None) -> dict[str, Any]:
     return {"resumed": {"by": by, "on": iso(machine.now), "to": state}}
 
 
 class WaitBody(Body):
-    def __init__(self, machine: "Machine", run: Run) -> None:
+    def __init__(self, machine: Machine, run: Run) -> None:
         super().__init__(machine, run)
         self.on_pause = Sequence(machine, run, "onPause")
         self.afterwards = Sequence(machine, run, "tasks")
