@@ -13,7 +13,8 @@ from stanchion.core.messages import ChildReport, Kill, Restart
 from stanchion.core.outputs import outputs_of
 from stanchion.core.plan import Force
 from stanchion.core.retries import Verdict
-from stanchion.core.state import ENDED, FAILED, KILLED, PAUSED, SUCCESS, WARNING, Attempt, Run
+from stanchion.core.state import BAD, ENDED, FAILED, KILLED, PAUSED, SUCCESS, WARNING, Attempt, Run
+from stanchion.core.verifying import verify
 from stanchion.durations import as_clock
 from stanchion.errors import Failure
 from stanchion.expressions import to_plain
@@ -44,6 +45,8 @@ def work(machine: Machine, run: Run) -> None:
         _watch(machine, run, attempt)
         if attempt.state != FAILED:
             return
+    if run.node.verifies and run.attempts and not verify(machine, run):
+        return
     step = Next.ATTEMPT if attempt is None else after_failure(machine, run, attempt)
     if halt := run.halt and run.hard_halt:
         _release(run)
@@ -63,8 +66,11 @@ def _start(machine: Machine, run: Run) -> None:
         return
     node = run.node
     # After a restart, a Subflow goes on with the child that failed.
-    child = run.attempts[-1].child if run.attempts and run.attempt is None else None
+    last = run.attempts[-1] if run.attempts and run.attempt is None else None
+    child = last.child if last and last.state in BAD else None
     try:
+        if job.refusal:
+            raise job.refusal
         timeout = job.timeout if node.is_fixed else machine.evaluate(run, "attempt", job.prepare)
         inputs = machine.execution.secrets.mask(as_data(job.inputs())) if node.passes_inputs else None
     except Failure as failure:
@@ -258,13 +264,12 @@ def _decide(machine: Machine, run: Run, attempt: Attempt) -> None:
     spent, halted = run.spent or {}, run.hard_halt is not None
     if (
         attempt.final == _CRASHED
-        and run.node.idempotent
+        and (run.node.idempotent or attempt.verified == "ABSENT")
         and spent.get(facts.CRASHES, 0) < CRASH_RERUNS
         and not halted
     ):
-        machine.record(
-            facts.Decided(run.number, "retry", "it is idempotent, so it runs again", now, facts.CRASHES)
-        )
+        why = "the check shows that it had no effect" if attempt.verified == "ABSENT" else "it is idempotent"
+        machine.record(facts.Decided(run.number, "retry", f"{why}, so it runs again", now, facts.CRASHES))
         return
     mapped = None
     if run.node.error_mapper and raw.code != INTERRUPTED and not is_stop(raw) and not halted:
@@ -281,6 +286,8 @@ def _decide(machine: Machine, run: Run, attempt: Attempt) -> None:
     machine.record(
         facts.Decided(run.number, decision, reason, due, strategy.key if strategy else None, mapped)
     )
+    if strategy:
+        machine.host.retrying(run)
 
 
 def _map_error(machine: Machine, run: Run, raw: Error) -> Error | None:

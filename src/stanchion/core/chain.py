@@ -1,6 +1,6 @@
 """The life of every task run, and with it the failure chain:
 
-    runIf -> its own work (with mapper and retry) -> errors -> finally -> error link -> allowFailure
+    runIf -> its own work (verify, mapper, retry) -> hold -> undo -> errors -> finally -> link -> allowFailure
 
 Each phase either records how it ended and falls through, or returns to wait for news.
 """
@@ -12,7 +12,9 @@ from stanchion.core.blocks import DirectoryBody, IfBody, SequenceBody, ShieldBod
 from stanchion.core.endings import EndBody, StopBody
 from stanchion.core.errors import Error, is_stop
 from stanchion.core.graph import GraphBody
-from stanchion.core.lanes import Body, Unreached, after_handlers, handler
+from stanchion.core.handlers import after_handlers
+from stanchion.core.holding import is_held
+from stanchion.core.lanes import Body, Unreached, handler
 from stanchion.core.loops import EachBody, UntilBody, WhileBody
 from stanchion.core.machine import Machine
 from stanchion.core.plan import Force
@@ -132,8 +134,10 @@ def _conclude(machine: Machine, run: Run, outcome: Outcome) -> None:
 
 def _handle(machine: Machine, run: Run) -> None:
     node = run.node
-    if run.outcome == SUCCESS and not node.has_handlers and run.halt is None:
+    if run.outcome == SUCCESS and not node.has_handlers and not node.holds_undo and run.halt is None:
         _settle(machine, run, SUCCESS, SUCCESS)
+        return
+    if node.hold and run.outcome == FAILED and is_held(machine, run):
         return
     outcome = after_handlers(machine, run, run.outcome == FAILED)
     if outcome is None:
@@ -147,7 +151,9 @@ def _handle(machine: Machine, run: Run) -> None:
             state, error = WARNING, None
     if state == WARNING and node.task.allow_warning:
         state = SUCCESS
-    shown = result = state
+    shown, result = state, SUCCESS if state == SKIPPED else state
+    if state == SKIPPED:
+        error = None
     if run.exit and state not in BAD and run.exit.state != SUCCESS:
         shown = run.exit.state
     elif run.halt and not run.hard_halt and state == CANCELLED:

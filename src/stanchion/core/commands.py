@@ -50,6 +50,8 @@ def receive(machine: Machine, message: m.Message) -> None:
             _restart(machine, message)
         case m.Skip():
             _skip(machine, message)
+        case m.Release():
+            _release(machine, message)
         case m.Resume():
             _resume(machine, message)
         case m.Answer():
@@ -105,6 +107,8 @@ def _kill(machine: Machine, kill: m.Kill) -> None:
 
 
 def plan_restart(execution: Execution, restart: m.Restart) -> Reopening:
+    if execution.held:
+        raise Conflict(f"execution {execution.id} is held; retry, skip or fail the task that it is held at")
     if not execution.done:
         raise Conflict(f"execution {execution.id} is {execution.state}; only one that has ended can restart")
     if execution.successor:
@@ -134,14 +138,14 @@ def _restart(machine: Machine, restart: m.Restart) -> None:
     machine.record(superseding)
     if restart.flow and restart.flow.digest != execution.flow.digest:
         machine.record(facts.Revised(restart.flow))
-    _reopen(machine, reopenings)
+    _reopen(machine, reopenings, execution.root)
 
 
-def _reopen(machine: Machine, reopenings: Iterable[facts.Fact]) -> None:
+def _reopen(machine: Machine, reopenings: Iterable[facts.Fact], top: Run) -> None:
     for fact in reopenings:
         machine.record(fact)
     machine.announced = ""
-    machine.wake(machine.execution.root)
+    machine.wake(top)
 
 
 def select(runs: Iterable[Run], target: m.Target) -> list[Run]:
@@ -171,27 +175,63 @@ def _skip(machine: Machine, skip: m.Skip) -> None:
     skippable = execution.plan.node(task_id).task.skippable
     if not skippable:
         raise Conflict(f"task '{task_id}' is not skippable; the flow must say 'skippable: true'")
+    schema = skippable.output_schema if isinstance(skippable, Skippable) else None
+    if held := select(execution.held, skip.target):
+        run = _only(held, "items are held")
+        _require_nothing_undone(Reopening(execution, held=run), task_id)
+        outputs = _supplied(machine, task_id, schema, skip.output)
+        changes: list[facts.Fact] = [facts.Released(run.number, True, outputs)]
+    else:
+        run = _failed_on(execution, skip.target)
+        outputs = _supplied(machine, task_id, schema, skip.output)
+        changes = [facts.Skipped(machine.now, run.number, outputs), *Reopening(execution, run).as_facts()]
+    _note(machine, "skip", skip, run)
+    _reopen(machine, changes, run if held else execution.root)
+    if run.node.action and run.node.action.sensitive:
+        attempts.conceal_outputs(machine, run)
+
+
+def _failed_on(execution: Execution, target: m.Target) -> Run:
     if not execution.done or execution.state not in (FAILED, WARNING):
         raise Conflict(
             f"execution {execution.id} is {execution.state}; a task can be skipped once it has failed on it"
         )
-    failed = [
-        run
-        for run in select(dict.fromkeys(Reopening(execution).failures), skip.target)
-        if run.state == FAILED
-    ]
+    whole = Reopening(execution)
+    failed = [run for run in select(dict.fromkeys(whole.failures), target) if run.state == FAILED]
     if not failed:
-        which = " for that item" if skip.target.values or skip.target.indexes else ""
-        raise Conflict(f"execution {execution.id} did not fail on task '{task_id}'{which}")
+        which = " for that item" if target.values or target.indexes else ""
+        raise Conflict(f"execution {execution.id} did not fail on task '{target.task}'{which}")
     run = _only(failed, "items have failed")
-    outputs = _supplied(
-        machine, task_id, skippable.output_schema if isinstance(skippable, Skippable) else None, skip.output
+    _require_nothing_undone(Reopening(execution, run), run.node.id)
+    return run
+
+
+def _require_nothing_undone(reopening: Reopening, task_id: str) -> None:
+    if names := ", ".join(dict.fromkeys(f"'{run.node.id}'" for run in reopening.undone)):
+        raise Conflict(
+            f"'{task_id}' cannot be skipped: the undo of {names} has run, so later tasks would build on work "
+            "that was taken back. Restart the execution instead; 'hold: true' would have let you skip first"
+        )
+
+
+def _release(machine: Machine, release: m.Release) -> None:
+    execution, target = machine.execution, release.target
+    _require_unfinished(execution)
+    if target.task:
+        execution.plan.node(target.task)
+    if not (held := select(execution.held, target)):
+        others = ", ".join(dict.fromkeys(f"'{run.node.id}'" for run in execution.held))
+        which = f" at '{target.task}'" if target.task else ""
+        raise Conflict(
+            f"execution {execution.id} is not held{which}" + (others and f"; it is held at {others}")
+        )
+    run = _only(held, "tasks are held")
+    _note(machine, "retry" if release.retry else "fail", release, run)
+    _reopen(
+        machine,
+        Reopening(execution, held=run).as_facts() if release.retry else [facts.Released(run.number)],
+        run,
     )
-    reopening = Reopening(execution, run)
-    _note(machine, "skip", skip, run)
-    _reopen(machine, [facts.Skipped(machine.now, run.number, outputs), *reopening.as_facts()])
-    if run.node.action and run.node.action.sensitive:
-        attempts.conceal_outputs(machine, run)
 
 
 def _supplied(
@@ -218,7 +258,9 @@ def _supplied(
 
 def open_waits(execution: Execution) -> list[Run]:
     return [
-        run for run in execution.runs if run.state == PAUSED and run.wait and not run.halt and not run.expired
+        run
+        for run in execution.runs
+        if run.state == PAUSED and run.wait and not (run.halt or run.expired or run.held)
     ]
 
 
@@ -248,8 +290,10 @@ def _signal_names(execution: Execution) -> set[str]:
     return {task.signal for task in tasks if isinstance(task, waits.Wait) and task.signal}
 
 
-def is_addressed(execution: Execution, command: m.Resume | m.Answer | m.SendSignal) -> bool:
+def is_addressed(execution: Execution, command: m.Resume | m.Answer | m.SendSignal | m.Release) -> bool:
     """Whether the execution has a wait of its own that the command could be meant for."""
+    if isinstance(command, m.Release):
+        return bool(select(execution.held, command.target))
     if isinstance(command, m.SendSignal):
         return any(name == command.name or is_template(name) for name in _signal_names(execution))
     return bool(_addressed(execution, command))

@@ -19,6 +19,7 @@ from stanchion.core.state import (
     RETRYING,
     RUNNING,
     SKIPPED,
+    SUCCESS,
     Activity,
     Attempt,
     Execution,
@@ -31,6 +32,7 @@ from stanchion.core.state import (
     Phase,
     Run,
     Signal,
+    Verification,
     Wait,
 )
 
@@ -187,7 +189,7 @@ class Decided(Fact, tag=8):
         if self.mapped:
             attempt.raw_error, attempt.error, run.error = attempt.error, self.mapped, self.mapped
         assert attempt.error and attempt.ended_at is not None
-        harmless = self.strategy == CRASHES
+        harmless = self.strategy == CRASHES or self.decision == "verified"
         execution.interrupted |= attempt.error.code == INTERRUPTED and not harmless
         if run.node.lowest_level < 4 or not harmless:
             level = "WARN" if harmless else "ERROR"
@@ -475,7 +477,11 @@ class Reopened(Fact, tag=33):
             return
         run.phase = Phase.OPENED
         run.outcome = run.error = run.link = run.attempt = run.spent = run.began = run.view = None
-        run.deadline = run.timeout = run.expired = None
+        run.deadline = run.timeout = run.expired = run.held = None
+        run.has_check_outputs = False
+        execution.held.pop(run, None)
+        if run.attempts and run.attempts[-1].verified == "UNKNOWN":
+            run.attempts[-1].verified = None
         if run.choice is None or run.items is not None:
             run.outputs = None  # only those of a decision, such as an If's, still hold
         if self.afresh:
@@ -525,10 +531,12 @@ class Copied(Fact, tag=36):
     outputs: Outputs = None
     error: Error | None = None
     link: int | None = None
+    has_check_outputs: bool = False
 
     def apply(self, execution: Execution) -> None:
         run = execution.runs[self.run]
         run.outcome, run.outputs, run.error, run.link = self.outcome, self.outputs, self.error, self.link
+        run.has_check_outputs = self.has_check_outputs
 
 
 class Extracted(Fact, tag=37):
@@ -552,6 +560,70 @@ class ChildStopped(Fact, tag=38):
         assert run.attempt
         run.attempt.child_stopped = self.force
         execution.move(run, RUNNING)
+
+
+class Held(Fact, tag=39):
+    at: float
+    run: int
+
+    def apply(self, execution: Execution) -> None:
+        run = execution.runs[self.run]
+        run.held, execution.held[run] = True, self.at
+        execution.move(run, FAILED)
+        execution.move(run, PAUSED)
+
+
+class Released(Fact, tag=40):
+    """A held failure goes on its way, or is skipped."""
+
+    run: int
+    skipped: bool = False
+    outputs: Outputs = None
+
+    def apply(self, execution: Execution) -> None:
+        run = execution.runs[self.run]
+        run.held = False
+        del execution.held[run]
+        if self.skipped:
+            run.outcome, run.outputs = SKIPPED, self.outputs
+        execution.move(run, SKIPPED if self.skipped else FAILED)
+
+
+class Verified(Fact, tag=41):
+    """Of the task run's last attempt."""
+
+    run: int
+    finding: Verification
+
+    def apply(self, execution: Execution) -> None:
+        run = execution.runs[self.run]
+        attempt = run.attempts[-1]
+        attempt.verified, run.has_check_outputs = self.finding, self.finding == "HAPPENED"
+        if self.finding == "ABSENT" and attempt.error and run.attempt:
+            attempt.error = run.error = msgspec.structs.replace(attempt.error, unsure=False)
+
+
+class Undone(Fact, tag=42):
+    """How a task run's undo ended. A restart takes that back, with no state."""
+
+    run: int
+    state: str | None = None
+
+    def apply(self, execution: Execution) -> None:
+        run = execution.runs[self.run]
+        run.undone = self.state
+        (execution.failed_undos.add if self.state == FAILED else execution.failed_undos.discard)(run)
+        if self.state == SUCCESS:
+            execution.undos[run.name] = execution.undos.get(run.name, 0) + 1
+            run.checkpoint = None
+
+
+class Checkpointed(Fact, tag=43):
+    run: int
+    value: Any
+
+    def apply(self, execution: Execution) -> None:
+        execution.runs[self.run].checkpoint = self.value
 
 
 def rebuild(id: str, facts: Iterable[Fact], plans: Callable[[FlowRef, str | None], Plan]) -> Execution:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from stanchion.core.messages import Message
 from stanchion.core.state import Origin, Run
+from stanchion.errors import Failure
 from stanchion.flow.task import Outputs, Suspension
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ class Job(Protocol):
 
     #: It has its slot.
     ready: bool
+    #: Its dependency turned it away, so its attempt fails without a call.
+    refusal: Failure | None
     cancelled: bool
     #: Outputs or a Failure, once the work is over, and when that was.
     result: Any
@@ -84,5 +87,8 @@ class Host(Protocol):
     def announce(self, state: str) -> None:
         """The execution has entered this state."""
 
+    def retrying(self, run: Run) -> None:
+        """Its attempt has failed, and another will follow."""
+
     def notify(self, run: Run, kind: str, text: str, recipients: list[str]) -> None:
-        """Tells people of a shield's failure, an approval or a to-do."""
+        """Tells people of a shield's failure, an approval, a to-do, a hold or a failed undo."""

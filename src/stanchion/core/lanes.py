@@ -12,7 +12,6 @@ from stanchion.core.state import (
     KILLED,
     SEVERITY,
     SUCCESS,
-    WARNING,
     Frame,
     Halt,
     Outcome,
@@ -180,18 +179,3 @@ def handler(machine: Machine, run: Run, branch: str, cause: Error | None) -> Out
     if branch not in run.handlers:
         run.handlers[branch] = Sequence(machine, run, branch, cause)
     return run.handlers[branch].step()
-
-
-def after_handlers(machine: Machine, run: Run, with_errors: bool) -> Outcome | None:
-    """Runs `errors`, then `finally`. They repair nothing: a failed `finally` warns, and a stop in either counts."""
-    assert run.outcome
-    outcome = Outcome(run.outcome, run.error)
-    for branch in ("errors", "finally") if with_errors else ("finally",):
-        handled = handler(machine, run, branch, run.error)
-        if handled is None:
-            return None
-        if is_stop(handled.error) and not is_stop(outcome.error):
-            outcome = handled
-        elif handled.state == FAILED and outcome.state == SUCCESS:
-            outcome = Outcome(WARNING)
-    return outcome

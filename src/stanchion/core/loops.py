@@ -13,6 +13,7 @@ from stanchion.core.errors import Error, is_stop
 from stanchion.core.lanes import GOOD, Body, Sequence, Worst
 from stanchion.core.machine import Machine, as_data
 from stanchion.core.state import BAD, FAILED, SUCCESS, WARNING, Frame, Outcome, Run
+from stanchion.core.undoing import undo
 from stanchion.durations import seconds
 from stanchion.errors import Failure
 from stanchion.expressions import ExpressionError, compile_template
@@ -220,6 +221,8 @@ class WhileBody(LoopBody):
         self.tolerance = task.max_failures
         self.condition = compile_template(task.condition)
         self.current: Sequence | None = None
+        #: More than one only after a restart, for passes that were undone.
+        self.begun = deque(frame for frame in (run.frames or {}).values() if frame.outcome is None)
 
     def step(self) -> Outcome | None:
         machine, run = self.machine, self.run
@@ -228,7 +231,7 @@ class WhileBody(LoopBody):
         assert run.attempt
         if run.attempt.state == FAILED:
             return self._after_failure()
-        frame = self._last_frame()
+        frame = self._current_frame()
         if frame is None or frame.outcome:
             try:
                 frame = None if self.stopped or self.has_failed else self._next_pass()
@@ -256,7 +259,11 @@ class WhileBody(LoopBody):
     def conclude(self, outcome: Outcome) -> Outcome:
         return outcome
 
-    def _last_frame(self) -> Frame | None:
+    def _current_frame(self) -> Frame | None:
+        while self.begun and self.begun[0].outcome:
+            self.begun.popleft()
+        if self.begun:
+            return self.begun[0]
         return next(reversed(self.run.frames.values())) if self.run.frames else None
 
     def _next_pass(self) -> Frame | None:
@@ -274,10 +281,18 @@ class WhileBody(LoopBody):
         return self._after_failure()
 
     def _after_failure(self) -> Outcome | None:
-        machine, run, frame = self.machine, self.run, self._last_frame()
+        machine, run, frame = self.machine, self.run, self._current_frame()
         attempt = run.attempt
         assert attempt
         step = after_failure(machine, run, attempt)
+        # An undo that has begun is seen through, even if the loop is stopped meanwhile.
+        if (
+            frame
+            and run.node.holds_undo
+            and attempt.retry_at is not None
+            and not undo(machine, run, frame.item_runs())
+        ):
+            return None
         if attempt.final or frame is None or (step is not Next.GIVE_UP and self.stopped):
             return self._result()._replace(
                 state=FAILED, error=run.error if attempt.final else run.expired or run.error

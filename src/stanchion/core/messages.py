@@ -46,6 +46,13 @@ class Skip(Command, kw_only=True, frozen=True):
     output: Any = None
 
 
+class Release(Command, kw_only=True, frozen=True):
+    """Ends a hold: the task is tried again, or its failure goes on its way."""
+
+    target: Target
+    retry: bool
+
+
 class Resume(Command, kw_only=True, frozen=True):
     target: Target
     inputs: dict[str, Any]
@@ -90,4 +97,6 @@ class Admission(Message, kw_only=True, frozen=True):
     error: Error | None = None
 
 
-AnyMessage = Kill | Restart | Skip | Resume | SendSignal | Answer | AddComment | ChildReport | Admission
+AnyMessage = (
+    Kill | Restart | Skip | Release | Resume | SendSignal | Answer | AddComment | ChildReport | Admission
+)

@@ -13,7 +13,7 @@ def outputs_of(run: Run) -> Mapping[str, Any] | None:
     action = run.node.action
     if run.outputs is None or action is None or action.output_mapper or run.outcome not in (SUCCESS, WARNING):
         return run.outputs
-    return action.with_derived(run.outputs)
+    return run.outputs if run.has_check_outputs else action.with_derived(run.outputs)
 
 
 def _read(run: Run) -> Any:

@@ -37,7 +37,9 @@ class Force(IntEnum):
 
 _RESISTANCE = {
     "onError": Force.DEADLINE,
+    "verify": Force.DEADLINE,
     "errors": Force.KILL,
+    "undo": Force.ABORT,
     "finally": Force.ABORT,
     "listeners": Force.ABORT,
     "afterExecution": Force.ABORT,
@@ -93,9 +95,14 @@ class Node:
         self.allow_failure = (task.allow_failure and not alone) or isinstance(task, blocks.AllowFailure)
         self.lowest_level = LEVELS[task.log_level]
         self.error_mapper = getattr(task, "error_mapper", None)
+        self.verifies = self.action is not None and self.action.verify is not None
+        self.hold = False
+        #: Whether any task inside it has an `undo`.
+        self.holds_undo = False
         self.idempotent = False
         self.cost = 0.0
         shield = parent.task if parent and branch == "task" else None
+        self.is_shielded = isinstance(shield, blocks.Shield)
         self.passes_inputs = isinstance(shield, blocks.Shield) and shield.pass_inputs
         if action := self.action:
             self.idempotent = action.repeatable() if action.idempotent is None else action.idempotent
@@ -161,6 +168,7 @@ class Plan:
         self.alone = only is not None
         self.nodes: dict[str, Node] = {}
         self.root = Node(Task(id=""), None, "", self.alone)
+        self.root.hold = definition.hold
         self.nodes[""] = self.root
         branches = definition.branches()
         if only is None:
@@ -191,10 +199,13 @@ class Plan:
                 node.policy = own or NO_RETRY
             else:
                 node.policy = default = own or default
+            held = parent.hold and not node.is_aside and not node.is_shielded
+            node.hold = not self.alone and (held if node.task.hold is None else node.task.hold)
             for name, children in node.task.branches():
                 self._lower(node, name, children, default)
             for index, link in enumerate(node.links):
                 self._lower(node, f"onError.{index}", link.tasks, NO_RETRY)
+            parent.holds_undo |= node.holds_undo or bool(node.branches.get("undo"))
 
 
 def _reachable(starts: Iterable[str], targets: Callable[[str], Iterable[str]]) -> set[str]:

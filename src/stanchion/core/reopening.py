@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 
 from stanchion.core import facts
-from stanchion.core.errors import INTERRUPTED, is_stop
+from stanchion.core.errors import is_stop
 from stanchion.core.plan import Force, Node, Plan
 from stanchion.core.state import BAD, FAILED, SKIPPED, SUCCESS, WARNING, Execution, Frame, Run
+from stanchion.core.undoing import work_within
 from stanchion.errors import Conflict
 from stanchion.flow import blocks, waits
 
@@ -15,8 +16,7 @@ def may_have_happened(run: Run) -> bool:
     if run.node.action is None or run.node.idempotent or not run.attempts:
         return False
     last = run.attempts[-1]
-    error = last.raw_error or last.error
-    return last.state in BAD and (error is None or error.unsure or error.code == INTERRUPTED)
+    return last.is_unanswered and last.verified not in ("HAPPENED", "ABSENT")
 
 
 @dataclass
@@ -25,15 +25,21 @@ class Reopening:
 
     execution: Execution
     skipped: Run | None = None
+    #: With this, only that task run is opened, and what failed inside it.
+    held: Run | None = None
     reopened: list[tuple[Run, facts.Reopened]] = field(default_factory=list)
     superseded: list[Run] = field(default_factory=list)
     #: The task runs that hold the execution back, whether they are reopened or not.
     failures: list[Run] = field(default_factory=list)
+    #: Those whose undo has run, well or not.
+    undone: list[Run] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         root = self.execution.root
         self._way = {run.number for run in self.skipped.ancestors()} if self.skipped else set()
-        if not self._visit(root):
+        if self.held:
+            self._open(self.held, self._visit_children(self.held) or [])
+        elif not self._visit(root):
             self._open(root, [])
 
     @property
@@ -43,6 +49,7 @@ class Reopening:
     def as_facts(self) -> list[facts.Fact]:
         return [
             facts.Superseded([run.number for run in self.superseded]),
+            *(facts.Undone(run.number) for run in self.undone),
             *(fact for _, fact in self.reopened),
         ]
 
@@ -71,6 +78,8 @@ class Reopening:
             self.superseded.append(run)  # so that it ends the execution again, if it is reached again
             self.failures += [run] * (run.state in BAD)
             return True
+        if run.undone:
+            return self._visit_undone(run)
         if failed and run.parent:
             self.failures.append(run)
         if run is self.skipped:
@@ -87,6 +96,15 @@ class Reopening:
             return False
         self._open(run, items or [])
         return True
+
+    def _visit_undone(self, run: Run) -> bool:
+        """If its undo failed, its effect may still be there, so it is not repeated; the undo can run again."""
+        self.undone.append(run)
+        if run.undone == SUCCESS:
+            self._open(run, [])
+        else:
+            self.superseded += run.children("undo")
+        return run.undone == SUCCESS
 
     def _was_only_stopped(self, run: Run) -> bool:
         """A skip lets such a task go on, as it did not fail; but it never repeats a write that was cut off."""
@@ -116,7 +134,7 @@ class Reopening:
         else:
             children = [child for child in run.children() if child.node.resistance is Force.DRAIN]
             if run.choice is not None:  # a Shield has dealt with its task
-                children = [child for child in children if child.node.branch != "task"]
+                children = [child for child in children if child.node.branch != "task" or child.undone]
         going_on = [child for child in children if self._visit(child)]
         items.update(child.frame.index for child in going_on if child.node.is_item_task)
         return sorted(items) if going_on or items else None
@@ -126,6 +144,8 @@ class Reopening:
         self.superseded += [child for child in run.children() if child.node.resistance > Force.DEADLINE]
         if isinstance(task, waits.Waiting):
             afresh = run.choice is None or run.choice[0] not in (SUCCESS, WARNING)
+        elif isinstance(task, blocks.Shield):
+            afresh = any(child.undone == SUCCESS for child in run.children("task"))
         else:
             afresh = (
                 isinstance(task, blocks.LoopUntil) and run.error is not None and run.error.run == run.number
@@ -141,11 +161,15 @@ def _resumable_frames(loop: Run) -> list[Frame]:
         return [frame for frame in frames if not frame.outcome or frame.outcome.state != FAILED]
     if isinstance(task, blocks.ItemLoop):
         return frames
-    if loop.result not in BAD and not loop.halt:
-        return []
-    # Only the pass that it was in, as each built on the one before.
+    # Each pass built on the one before: so only the one that it was in, and good ones that were undone.
     current = loop.choice[0] if loop.choice else len(frames) - 1
-    return [frame for frame in frames if frame.index == current]
+    was_left = loop.result in BAD or loop.halt or loop.held
+    return [frame for frame in frames if (was_left and frame.index == current) or _was_undone(frame)]
+
+
+def _was_undone(frame: Frame) -> bool:
+    ended_well = frame.outcome is not None and frame.outcome.state not in BAD
+    return ended_well and any(run.undone for run in work_within(frame.item_runs()))
 
 
 def _stands_for(new: Node, run: Run) -> bool:

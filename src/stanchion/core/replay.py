@@ -9,7 +9,7 @@ from stanchion.core import facts
 from stanchion.core.errors import Error
 from stanchion.core.loops import next_pass
 from stanchion.core.plan import Force
-from stanchion.core.state import BAD, Execution, Frame, Run
+from stanchion.core.state import BAD, SUCCESS, Execution, Frame, Run
 from stanchion.errors import Conflict
 from stanchion.flow import blocks
 
@@ -33,6 +33,10 @@ class Replay:
             )
         for block, child in pairwise(way):
             self._copy_way(block, child)
+        if undone := next((run for run in self.kept if run.undone == SUCCESS), None):
+            raise Conflict(
+                f"'{undone.node.id}' was undone, so its result cannot be copied; replay from there or restart"
+            )
         kept = {run.number for run in self.kept}
         for run, values, removed in original.variable_changes:
             if run.number in kept:
@@ -98,7 +102,11 @@ class Replay:
         for child in run.children():
             if not child.node.is_item_task:
                 self._copy(child)
-        self.facts.append(facts.Copied(number, run.outcome, run.outputs, self._moved(run.error), run.link))
+        self.facts.append(
+            facts.Copied(
+                number, run.outcome, run.outputs, self._moved(run.error), run.link, run.has_check_outputs
+            )
+        )
         self.facts.append(facts.Settled(self.now, number, run.state, run.result, self._moved(run.leaving)))
 
     def _moved(self, error: Error | None) -> Error | None:

@@ -8,7 +8,7 @@ from stanchion.core.errors import STOPPED, Error, Selection
 from stanchion.durations import seconds
 from stanchion.flow.retry import DEFAULT_INTERVAL, Retry, RetrySetting
 
-Decision = Literal["retry", "exhausted", "not_retryable", "no_match"]
+Decision = Literal["retry", "exhausted", "not_retryable", "no_match", "verified"]
 
 DEFAULT_RETRIES = 3
 LONGEST_DELAY = 86_400.0

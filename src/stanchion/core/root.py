@@ -8,7 +8,8 @@ import msgspec
 from stanchion.core import facts
 from stanchion.core.blocks import SequenceBody
 from stanchion.core.errors import Error
-from stanchion.core.lanes import after_handlers, handler
+from stanchion.core.handlers import after_handlers
+from stanchion.core.lanes import handler
 from stanchion.core.machine import Machine
 from stanchion.core.messages import ChildReport, Kill
 from stanchion.core.plan import Force
@@ -155,6 +156,8 @@ def _final_state(machine: Machine, root: Run, outcome: Outcome) -> tuple[str, Er
     if halt and (root.hard_halt or (outcome.state not in BAD and halt.state != SUCCESS)):
         return halt.state, halt.error
     execution = machine.execution
+    if outcome.state == SUCCESS and execution.failed_undos:
+        return WARNING, None
     if outcome.state == SUCCESS and (lineage := execution.origin.lineage):
         warns = any(node.policy.warns_after(lineage.spent) for node in execution.plan.nodes.values())
         return WARNING if warns else SUCCESS, None
@@ -202,8 +205,10 @@ def _close(machine: Machine, root: Run) -> None:
     assert execution.final
     state = execution.final.state
     if state == RETRIED:
+        assert execution.renewal
+        lineage = msgspec.structs.replace(execution.renewal, undos=dict(execution.undos))
         origin = msgspec.structs.replace(
-            execution.origin, at=machine.now, flow=execution.flow, lineage=execution.renewal
+            execution.origin, at=machine.now, flow=execution.flow, lineage=lineage
         )
         machine.record(facts.Renewed(successor := machine.host.spawn(origin)))
         if root.hard_halt:  # the kill came after the final state, and is meant for the whole chain

@@ -37,8 +37,15 @@ def all_labels(execution: Execution) -> dict[str, str]:
 
 
 def default_idempotency_key(execution: Execution, run: Run) -> str:
-    name = f"{first_id(execution)}/{run.node.id}/{run.frame.indexes()}"
+    name = f"{first_id(execution)}/{run.name}{key_suffix(execution, run)}"
     return hashlib.sha256(name.encode()).hexdigest()[:32]
+
+
+def key_suffix(execution: Execution, run: Run) -> str:
+    """Sets the write that follows an undo, and its own undo, apart from the ones before."""
+    undos = execution.undos
+    count = sum(undos.get(each.name, 0) for each in (run, *run.ancestors())) if undos else 0
+    return f"-{count + 1}" if count else ""
 
 
 def run_id(execution: Execution, run: Run) -> str:
@@ -168,6 +175,9 @@ class RunScope:
         for run in self.run.ancestors():
             counts_items = isinstance(run.node.task, ItemLoop)  # Kestra's have no outputs
             value, outputs = _loop_value(run), None if counts_items else outputs_of(run)
+            action = run.node.action
+            if action and (action.verify or action.undo) and action.idempotency_key is True:
+                value["idempotencyKey"] = default_idempotency_key(self.execution, run)
             if value or outputs:
                 known = {"task": {"id": run.node.id}, "taskrun": value, "outputs": outputs}
                 parents.append({name: part for name, part in known.items() if part})

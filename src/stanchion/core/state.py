@@ -1,13 +1,13 @@
 """What is known of an execution. Only facts change it, except the fields marked as scratch."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import msgspec
 
-from stanchion.core.errors import Error
+from stanchion.core.errors import INTERRUPTED, OUTCOME_UNKNOWN, Error
 from stanchion.core.masking import Secrets
 from stanchion.core.plan import Force, Node, Plan
 from stanchion.core.retries import Decision
@@ -16,6 +16,7 @@ from stanchion.flow.blocks import LoopUntil
 
 if TYPE_CHECKING:
     from stanchion.core.lanes import Body, Lane, Sequence
+    from stanchion.core.undoing import UndoList
 
 CREATED, QUEUED, RUNNING, PAUSED = "CREATED", "QUEUED", "RUNNING", "PAUSED"
 RETRYING, RESTARTED, KILLING = "RETRYING", "RESTARTED", "KILLING"
@@ -88,6 +89,7 @@ class Lineage(msgspec.Struct, frozen=True):
     began: float
     spent: dict[str, int]
     not_before: float
+    undos: dict[str, int] = {}
 
 
 class Trial(msgspec.Struct, frozen=True):
@@ -128,6 +130,11 @@ class Wait(msgspec.Struct, frozen=True, omit_defaults=True):
     approvers: list[str] = []
 
 
+#: What `verify` found of an attempt's effect.
+Verification = Literal["CHECKING", "HAPPENED", "ABSENT", "UNKNOWN"]
+_UNANSWERED = frozenset({INTERRUPTED, *OUTCOME_UNKNOWN})
+
+
 class Attempt(msgspec.Struct, eq=False, gc=False):
     number: int
     started_at: float
@@ -150,6 +157,13 @@ class Attempt(msgspec.Struct, eq=False, gc=False):
     decision: Decision | None = None
     reason: str | None = None
     retry_at: float | None = None
+    verified: Verification | None = None
+
+    @property
+    def is_unanswered(self) -> bool:
+        """Whether it ended without showing if its work was done."""
+        error = self.raw_error or self.error
+        return self.state in BAD and (error is None or error.unsure or error.code in _UNANSWERED)
 
 
 class Frame(msgspec.Struct, eq=False):
@@ -212,6 +226,13 @@ class Run(msgspec.Struct, eq=False):
     leaving: Error | None = None
     order: int = 0
     superseded: bool = False
+    #: True while its failure waits for an operator, and False once that is over.
+    held: bool | None = None
+    #: How its undo ended: SUCCESS or FAILED.
+    undone: str | None = None
+    #: Its outputs are those of its `verify` task.
+    has_check_outputs: bool = False
+    checkpoint: Any = None
 
     halt: Halt | None = None
     deadline: float | None = None
@@ -237,6 +258,7 @@ class Run(msgspec.Struct, eq=False):
     lane: "Lane | None" = None
     body: "Body | None" = None
     handlers: "dict[str, Sequence] | None" = None
+    undoing: "deque[UndoList] | None" = None
     cause: Error | None = None
     alarm: float | None = None
     due: bool = False
@@ -265,6 +287,11 @@ class Run(msgspec.Struct, eq=False):
     def may_be_unfinished(self) -> bool:
         """Whether a halt may have left some of a block's work undone, however well it ended."""
         return self.halt is not None and self.node.action is None
+
+    @property
+    def name(self) -> str:
+        """The same in every execution of the flow."""
+        return f"{self.node.id}/{self.frame.indexes()}"
 
     def item(self, index: int) -> Frame:
         if self.frames is None:
@@ -339,6 +366,11 @@ class Execution:
         self.leaves: Counter[str] = Counter()
         #: The executions that its Subflow tasks are waiting for.
         self.awaited_children: set[str] = set()
+        #: The task runs that are held, and since when.
+        self.held: dict[Run, float] = {}
+        #: How often each task run has been undone, by its name; its next run is a new write.
+        self.undos = dict(origin.lineage.undos) if origin.lineage else {}
+        self.failed_undos: set[Run] = set()
         self.interrupted = False
         self.restarts = 0
         self.begin_again()

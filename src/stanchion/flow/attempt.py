@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from stanchion.flow.fields import Level
 from stanchion.settings import Settings
+
+if TYPE_CHECKING:
+    from asyncio import Future
 
 
 class Resource(Protocol):
@@ -103,6 +106,13 @@ class Attempt(Protocol):
 
     def log(self, level: Level, message: str) -> None:
         """Call it on the engine's loop. Limits and masking are the engine's job."""
+
+    @property
+    def checkpoint(self) -> Any:
+        """What an earlier attempt of this task run last saved, or None."""
+
+    def save_checkpoint(self, value: Any) -> "Future[None]":
+        """Takes JSON data, and is done once that is on disk."""
 
     def conceal(self, secret: str) -> None:
         """Treat this text as a secret from now on: encrypted in the store, masked wherever shown."""

@@ -150,8 +150,8 @@ class Shield(Block, kw_only=True):
         if not isinstance(task, Action):
             yield "task", f"a Shield cannot wrap {type(task).__name__}: {_why_not_shielded(task)}"
             return
-        own = {"retry": "attempts", "onError": "error", "allowFailure": "error"}
-        for key, value in zip(own, (task.retry, task.on_error, task.allow_failure), strict=True):
+        own = {"retry": "attempts", "onError": "error", "allowFailure": "error", "hold": "error"}
+        for key, value in zip(own, (task.retry, task.on_error, task.allow_failure, task.hold), strict=True):
             if value:
                 yield f"task.{key}", f"a Shield's task cannot have '{key}': use the Shield's '{own[key]}'"
         if self.retry and not self.success:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from stanchion.flow.blocks import Dag, Graph
+from stanchion.flow.blocks import Dag, Graph, LoopUntil
 from stanchion.flow.definition import IDENTIFIER, Flow
 from stanchion.flow.fields import is_template, label_map, label_problem
 from stanchion.flow.inputs import dependency_objections
@@ -12,8 +12,9 @@ from stanchion.flow.json_schema import schema_problem
 from stanchion.flow.problems import KeyPath, suggestion
 from stanchion.flow.retry import Retry, RetrySetting
 from stanchion.flow.shapes import Reading
-from stanchion.flow.task import Skippable, Task
+from stanchion.flow.task import Action, Skippable, Task
 from stanchion.flow.triggers import Trigger
+from stanchion.flow.waits import Ending, Waiting
 from stanchion.settings import Settings
 
 #: The names that templates can begin with. Actions and triggers may add their own.
@@ -119,7 +120,11 @@ class Checks:
             self.report(
                 (*path, "skippable", "outputSchema"), f"'outputSchema' is not a JSON Schema: {problem}"
             )
-        if isinstance(task, Graph):
+        if isinstance(task, Action):
+            self._action(task, path)
+        elif isinstance(task, LoopUntil):
+            self._refuse_undo(task, "a LoopUntil keeps only its last pass")
+        elif isinstance(task, Graph):
             edges = {
                 child.id: [((*self.places[id(child)], *keys), target) for keys, target in targets(child)]
                 for child in task.tasks
@@ -137,6 +142,20 @@ class Checks:
         for namespace, flow_id in task.flows_called():
             if not is_template(flow_id) and not is_template(namespace):
                 self.calls.append(((namespace or self.flow.namespace, flow_id), path))
+
+    def _action(self, action: Action, path: KeyPath) -> None:
+        declared, name = self.flow.dependencies or {}, action.dependency
+        if name is not None and name not in declared:
+            cause = f"the flow's 'dependencies' have no '{name}'{suggestion(name, declared)}"
+            self.report((*path, "dependency"), cause)
+        if action.verify and isinstance(action.verify.task, Waiting | Ending):
+            self.report((*path, "verify", "task"), "the task of 'verify' must look for the effect by itself")
+
+    def _refuse_undo(self, parent: Task, why: str) -> None:
+        for task in children(parent):
+            if isinstance(task, Action) and task.undo:
+                self.report((*self.places[id(task)], "undo"), f"'undo' cannot work here: {why}")
+            self._refuse_undo(task, why)
 
     def _retry(self, retry: RetrySetting, path: KeyPath) -> None:
         if not isinstance(retry, bool | None):

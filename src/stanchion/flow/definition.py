@@ -8,6 +8,7 @@ import msgspec
 
 from stanchion.flow.blocks import Body, Branches, Tasks
 from stanchion.flow.conditions import Condition
+from stanchion.flow.dependencies import Dependency
 from stanchion.flow.fields import Labels, Mark, Model, Objection, Positive, Range, TimeLimit
 from stanchion.flow.inputs import Described, Input, Name, Output
 from stanchion.flow.retry import RetrySetting
@@ -75,6 +76,10 @@ class Flow(Model, kw_only=True):
     after_execution: Annotated[Tasks, "Run after the final state is set."] = ()
     listeners: Annotated[Sequence[Listener], Mark.FIXED, "Like `afterExecution`, with conditions."] = ()
     retry: RetrySetting = None
+    hold: Annotated[bool, Mark.VERBATIM, "The default for `hold` on its tasks."] = False
+    dependencies: Annotated[
+        Mapping[str, Dependency] | None, Mark.VERBATIM, "Breakers and limits for outside systems, by name."
+    ] = None
     plugin_defaults: Annotated[Sequence[PluginDefault], Mark.VERBATIM, "Keys for every task of a type."] = ()
     concurrency: Annotated[Concurrency | None, Mark.VERBATIM, "Limits the executions under way."] = None
     sla: Annotated[Sequence[Sla], Mark.FIXED, "Promises about every execution."] = ()

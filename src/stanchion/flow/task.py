@@ -78,6 +78,9 @@ class Task(Model, kw_only=True):
     skippable: Annotated[bool | Skippable, Mark.VERBATIM, "An operator may skip it once it has failed."] = (
         False
     )
+    hold: Annotated[
+        bool | None, Mark.VERBATIM, "A failure waits for an operator. On a block, the default for its tasks."
+    ] = None
     next: Annotated[Sequence[str | Edge], Mark.FIXED, "In a Graph: the tasks that follow."] = ()
     log_level: Annotated[Level, Mark.VERBATIM, "The lowest level of log line that is kept."] = "TRACE"
 
@@ -91,6 +94,7 @@ class Task(Model, kw_only=True):
         "logToFile": "logs are kept with the execution; limit them with 'logLevel'",
         "taskCache": "keep the result with KvSet, and guard the task with 'runIf'",
         "assets": "there is no catalogue of assets; use Labels",
+        **dict.fromkeys(("undo", "verify", "dependency"), "put it on the actions inside"),
         "errorMapper": "only actions and While loops have an error of their own to map",
         "outputMapper": "only actions have an output mapper",
     }
@@ -102,6 +106,13 @@ class Task(Model, kw_only=True):
     def flows_called(self) -> Iterator[tuple[str | None, str]]:
         """The namespace, if given, and id of each flow that this task starts."""
         return iter(())
+
+
+class Verify(Model, kw_only=True):
+    """A check for after INTERRUPTED, TIMEOUT or NETWORK_DROPPED."""
+
+    task: Annotated[Task, Mark.VERBATIM, "Looks for the effect."]
+    happened: Annotated[str, "True if the effect is there; it can read that task's outputs."]
 
 
 class Action(Task, kw_only=True):
@@ -118,9 +129,20 @@ class Action(Task, kw_only=True):
     idempotency_key: Annotated[bool | str, "Replaces the engine's key; `false` sends none."] = True
     cost: Annotated[float, Mark.VERBATIM, Range(0), "What each attempt adds to the usage."] = 1
     sensitive: Annotated[bool, Mark.VERBATIM, "Treat the outputs as secrets."] = False
+    undo: Annotated[Sequence[Task], Mark.VERBATIM, "Takes its effect back if later work fails."] = ()
+    verify: Annotated[
+        Verify | None, Mark.FIXED, "Finds out whether an unanswered attempt had its effect."
+    ] = None
+    dependency: Annotated[str | None, Mark.VERBATIM, "One of the flow's `dependencies`."] = None
 
     #: How long a cancelled `run` may take to clean up, in seconds, before it is abandoned.
     stop_grace: ClassVar[float] = 1.0
+
+    def branches(self) -> Iterator[tuple[str, Sequence[Task]]]:
+        if self.verify and self.verify.task:
+            yield "verify", [self.verify.task]
+        if self.undo:
+            yield "undo", self.undo
 
     async def run(self, attempt: Attempt) -> Outputs:
         """Does the work once and gives JSON data, or raises `Failure`. Cancellation must stop the work."""

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, time
 from typing import Annotated, Any, ClassVar, Literal
 
 from stanchion.flow.conditions import Condition, ExecutionCondition, StateName, States, flatten
-from stanchion.flow.fields import Duration, Labels, Mark, Model, Objection, Range, is_template
+from stanchion.flow.fields import Duration, Labels, Mark, Model, Objection, Positive, Range, is_template
 from stanchion.flow.inputs import Described, Name
 from stanchion.flow.json_schema import schema_problem
 from stanchion.flow.retry import Codes
@@ -271,8 +271,17 @@ class FlowTrigger(Trigger, kw_only=True):
 
 class ErrorTrigger(Trigger, kw_only=True):
     """Starts the flow once for each execution that ends FAILED, except those that an error trigger started.
-    Gives `trigger.executionId`, `namespace`, `flowId`, `url` and `error`."""
+    Gives `trigger.executionId`, `namespace`, `flowId`, `url`, `error`, `state`, `incident` and `count`."""
 
     namespaces: Annotated[Names, "Only these, and those below them."] = ()
     flows: Annotated[Names, "Only these: `id` or `namespace.id`."] = ()
     codes: Codes = ("*",)
+    after: Annotated[Positive, Mark.VERBATIM, "Fire only once a flow has failed this often in a row."] = 1
+    throttle: Annotated[Duration | None, Mark.VERBATIM, "At most one alert for each cause in this time."] = None
+    retrying_after: Annotated[
+        Positive | None, Mark.VERBATIM, "Also fire when a task is still retrying after this many attempts."
+    ] = None
+
+    def watches(self, namespace: str, flow_id: str) -> bool:
+        within = not self.namespaces or any(f"{namespace}.".startswith(f"{each}.") for each in self.namespaces)
+        return within and (not self.flows or not {flow_id, f"{namespace}.{flow_id}"}.isdisjoint(self.flows))

@@ -30,20 +30,29 @@ def _after_ending(execution: Execution) -> Iterator[Step]:
     reopening = Reopening(execution)
     if reopening.has_work:
         yield Step("restart", execution.id)
-    for run in dict.fromkeys(reopening.failures) if execution.state in (FAILED, WARNING) else ():
-        skippable = run.node.task.skippable
-        if skippable and run.state == FAILED:
-            yield _step(
-                execution,
-                "skip",
-                run,
-                schema=skippable.output_schema if isinstance(skippable, Skippable) else None,
-            )
+    if execution.state in (FAILED, WARNING) and not reopening.undone:
+        for run in dict.fromkeys(reopening.failures):
+            if run.state == FAILED:
+                yield from _skipping(execution, run)
+
+
+def _skipping(execution: Execution, run: Run) -> Iterator[Step]:
+    if skippable := run.node.task.skippable:
+        yield _step(
+            execution,
+            "skip",
+            run,
+            schema=skippable.output_schema if isinstance(skippable, Skippable) else None,
+        )
 
 
 def _while_paused(execution: Execution) -> Iterator[Step]:
     if not execution.leaves[PAUSED]:
         return
+    for run in execution.held:
+        yield _step(execution, "retry", run)
+        yield from _skipping(execution, run)
+        yield _step(execution, "fail", run)
     for run in open_waits(execution):
         task = run.node.task
         if isinstance(task, waits.Approval):
@@ -57,7 +66,7 @@ def _while_paused(execution: Execution) -> Iterator[Step]:
         if run.wait and run.wait.signal:
             yield _step(execution, "signal", run, signal=run.wait.signal)
     for run in execution.runs:
-        if run.state == PAUSED and run.attempt and run.attempt.child:
+        if run.state == PAUSED and run.attempt and run.attempt.child and not run.held:
             yield Step("child", run.attempt.child, run.node.id)
 
 

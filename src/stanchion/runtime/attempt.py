@@ -1,6 +1,8 @@
 """What an action, or a mapper, can reach of its engine."""
 
+from asyncio import Future
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -91,6 +93,16 @@ class TaskAttempt:
                 f"The log of this attempt is cut at {limit} bytes (STANCHION_MAX_LOG_SIZE)",
             )
         machine.log(self.run, self.number, level, message)
+
+    @property
+    def checkpoint(self) -> Any:
+        return deepcopy(self.run.checkpoint)
+
+    def save_checkpoint(self, value: Any) -> Future[None]:
+        if not self.is_over:
+            machine = self.live.touch()
+            machine.record(facts.Checkpointed(self.run.number, machine.storable(value)))
+        return self.live.driver.committed()
 
     def conceal(self, secret: str) -> None:
         if not self.is_over:

@@ -9,6 +9,7 @@ from stanchion.store.database import StoreError
 from stanchion.store.inbox import Letter
 from stanchion.store.journal import JournalRow
 from stanchion.store.notices import Notice
+from stanchion.store.people import AuditEntry
 
 T = TypeVar("T")
 
@@ -23,6 +24,7 @@ class Batch:
         self.letters: list[Letter] = []
         self.consumed: list[str] = []
         self.notices: list[Notice] = []
+        self.audit: list[AuditEntry] = []
         self.writes: list[Callable[[], object]] = []
         self.afterwards: list[Callable[[], None]] = []
         self.awaited: list[asyncio.Future[None]] = []
@@ -63,6 +65,7 @@ class Batch:
             (store.inbox.post, self.letters),
             (store.inbox.remove, self.consumed),
             (store.notices.add, self.notices),
+            (store.audit.add, self.audit),
         ]
         if not (self.journal or self.updates or self.letters or self.consumed or self.writes):
             return

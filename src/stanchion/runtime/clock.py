@@ -17,6 +17,15 @@ class Clock:
     def call_at(self, when: float, callback: Callable[[], None]) -> Timer:
         return asyncio.get_running_loop().call_later(when - self.now(), callback)
 
+    async def sleep_until(self, when: float) -> None:
+        if when > self.now():
+            rung = asyncio.Event()
+            timer = self.call_at(when, rung.set)
+            try:
+                await rung.wait()
+            finally:
+                timer.cancel()
+
     def idle(self) -> None:
         """Somebody awaits an execution, and the engine has nothing to do until a timer rings."""
 

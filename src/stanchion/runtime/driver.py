@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from random import Random
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from stanchion.core import facts
 from stanchion.core.messages import Message
-from stanchion.core.state import Execution, FlowRef, Origin
+from stanchion.core.state import Execution, FlowRef, Origin, Run
 from stanchion.errors import NotFound, Refusal
 from stanchion.flow.attempt import R, Resource
 from stanchion.flow.loader import LoadedFlow
@@ -29,6 +29,9 @@ from stanchion.store.codec import Unreadable
 from stanchion.store.database import StoreError
 from stanchion.store.ids import new_id
 
+if TYPE_CHECKING:
+    from stanchion.runtime.gates import Gate
+
 logger = logging.getLogger("stanchion")
 
 T = TypeVar("T")
@@ -38,6 +41,7 @@ Observer = Callable[[Execution, list[facts.Fact]], None]
 _FIRST_RETRY, _SLOWEST_RETRY = 0.05, 2.0
 #: Executions that set each other off can keep a commit waiting for at most this many turns.
 _MOST_TURNS = 2000
+_MOST_ROUNDS = 3
 
 
 class Driver:
@@ -63,6 +67,7 @@ class Driver:
         self._failed: Batch | None = None
         self._listeners: list[tuple[FlowRef, LoadedFlow]] = []
         self._knows_listeners = False
+        self._gates: dict[tuple[str, str], Gate] = {}
         self._slots: dict[str, Slots] = {}
         self._resources: dict[Callable[[Settings], Resource], Any] = {}
 
@@ -90,6 +95,13 @@ class Driver:
         if kind not in self._slots:
             self._slots[kind] = Slots(getattr(self.settings, f"{kind}_slots"))
         return self._slots[kind]
+
+    def gate(self, namespace: str, name: str) -> "Gate":
+        from stanchion.runtime.gates import Gate
+
+        if (namespace, name) not in self._gates:
+            self._gates[namespace, name] = Gate(self, namespace, name)
+        return self._gates[namespace, name]
 
     def shared(self, kind: Callable[[Settings], R]) -> R:
         if kind not in self._resources:
@@ -146,7 +158,7 @@ class Driver:
             self.watch.expect([execution_id])
             self.request_flush()
 
-    def announce(self, live: Live, state: str) -> None:
+    def announce(self, live: Live, state: str, retrying: Run | None = None) -> None:
         if not self._knows_listeners:
             self._knows_listeners = True
             with suppress(StoreError):  # then those last known must do
@@ -154,7 +166,7 @@ class Driver:
         if self._listeners:
             from stanchion.runtime.triggering import set_off
 
-            set_off(self, live, state, self._listeners)
+            set_off(self, live, state, self._listeners, retrying)
 
     def schedule(self, live: Live) -> None:
         if not live.is_dirty and not live.is_gone:
@@ -174,6 +186,10 @@ class Driver:
         self.request_flush()
         return future
 
+    def before_commit(self, change: Callable[[], None]) -> None:
+        self._changes.append(change)
+        self.request_flush()
+
     async def transact(self, change: Callable[[], T]) -> T:
         """Calls `change` just before the next commit, where it may use `batch.write_now`, and gives its
         result once that commit is on disk."""
@@ -185,7 +201,7 @@ class Driver:
             except Exception as error:
                 outcome.set_exception(error)
 
-        self._changes.append(call)
+        self.before_commit(call)
         await self.committed()
         return outcome.result()
 
@@ -196,11 +212,16 @@ class Driver:
         return holder, holder == fresh
 
     def _turn_and_commit(self) -> None:
-        while self._changes:
+        self._knows_listeners = False
+        turned: dict[Live, None] = {}
+        # A gate that opens gives executions news, and their turns may bring more jobs to a gate.
+        for _ in range(_MOST_ROUNDS):
             changes, self._changes = self._changes, []
             for change in changes:
                 change()
-        turned = self._take_turns()
+            turned.update(self._take_turns())
+            if not self._changes:
+                break
         now = self.clock.now()
         unfinished = []
         for live in turned:
@@ -214,9 +235,8 @@ class Driver:
             self.schedule(live)
         self._commit(batch, _FIRST_RETRY)
 
-    def _take_turns(self) -> Iterable[Live]:
+    def _take_turns(self) -> dict[Live, None]:
         """Gives every execution that has anything to store. One's turn may give another news, or create it."""
-        self._knows_listeners = False
         queue, now = self._dirty, self.clock.now
         most = len(queue) + _MOST_TURNS
         for count, live in enumerate(queue):
@@ -246,6 +266,8 @@ class Driver:
                 return
             if self.observers:
                 batch.afterwards.append(partial(self._observe, execution, new))
+            if execution.activity:
+                live.audit(batch.audit)
             if execution.error_logs:
                 live.index_failures(batch.failures)
             machine.facts = []
@@ -261,7 +283,7 @@ class Driver:
             ring_at = None if leaving else parks_at if alarm is None else min(alarm, parks_at or alarm)
         if ring_at != live.timer_at:
             live.set_timer(ring_at)
-        summary = (execution.state, len(execution.labels), leaving)
+        summary = (execution.state, len(execution.labels), len(execution.held), leaving)
         if summary != live.written:
             live.written = summary
             status = live.status(
@@ -314,7 +336,7 @@ class Driver:
         for waiting in batch.awaited:
             if not waiting.done():
                 waiting.set_result(None)
-        if self._dirty or self.batch.awaited or self.batch.letters:
+        if self._dirty or self._changes or self.batch.awaited or self.batch.letters:
             self.request_flush()
         self.watch.after_commit()
 
@@ -368,6 +390,8 @@ class Driver:
             for live in self.live.values():
                 live.abandon()
             self.watch.close()
+            for gate in self._gates.values():
+                gate.close()
             try:
                 while self.working:
                     await asyncio.sleep(0.005)

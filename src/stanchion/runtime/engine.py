@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from random import Random
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -29,6 +29,10 @@ from stanchion.settings import Settings
 from stanchion.store import Store
 from stanchion.store.search import Search
 from stanchion.workers.importing import stop_if_importing
+
+if TYPE_CHECKING:
+    from stanchion.runtime.dependencies import Dependencies
+    from stanchion.runtime.incidents import Incidents
 
 Runnable = LoadedFlow | Flow | str | os.PathLike[str]
 Inputs = Mapping[str, Any] | None
@@ -237,7 +241,7 @@ class Engine:
 
     async def _command(self, execution_id: str, command: m.Command, wait: bool) -> Execution:
         way = [execution_id]
-        if isinstance(command, m.Resume | m.Answer | m.SendSignal):
+        if isinstance(command, m.Resume | m.Answer | m.SendSignal | m.Release):
             way = operations.way_to_wait(self.driver, execution_id, command)
         self._data(command, "the command's values")
         await operations.command(
@@ -265,7 +269,7 @@ class Engine:
         by: Person | None = None,
         wait: bool = True,
     ) -> Execution:
-        """Skips a skippable task that the execution failed on, and carries on after it."""
+        """Skips a skippable task that the execution failed or is held on, and carries on after it."""
         skip = m.Skip(
             by=by,
             reason=reason,
@@ -273,6 +277,34 @@ class Engine:
             output=self._data(output, "the output"),
         )
         return await self._command(execution_id, skip, wait)
+
+    async def release(
+        self,
+        execution_id: str,
+        task_id: str | None = None,
+        *,
+        retry: bool,
+        item: Item = None,
+        index: Item = None,
+        reason: str | None = None,
+        by: Person | None = None,
+        wait: bool = True,
+    ) -> Execution:
+        """Ends a hold: tries the task again with fresh retry counts, or lets its failure go on its way."""
+        release = m.Release(by=by, reason=reason, target=_target(task_id, item, index), retry=retry)
+        return await self._command(execution_id, release, wait)
+
+    @property
+    def incidents(self) -> "Incidents":
+        from stanchion.runtime.incidents import Incidents
+
+        return Incidents(self.driver)
+
+    @property
+    def dependencies(self) -> "Dependencies":
+        from stanchion.runtime.dependencies import Dependencies
+
+        return Dependencies(self.driver)
 
     def _newest(self, execution_id: str, latest: bool) -> FlowRef | None:
         if not latest:

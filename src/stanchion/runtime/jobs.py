@@ -5,7 +5,7 @@ from collections import deque
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from stanchion.core.scope import RunScope
+from stanchion.core.scope import RunScope, key_suffix
 from stanchion.core.state import Run
 from stanchion.errors import Failure, Refusal
 from stanchion.flow.rendering import properties
@@ -14,6 +14,7 @@ from stanchion.runtime.attempt import TaskAttempt
 from stanchion.runtime.library import store_failure
 
 if TYPE_CHECKING:
+    from stanchion.runtime.gates import Ticket
     from stanchion.runtime.live import Live
 
 
@@ -24,19 +25,19 @@ class Slots:
         self.free = size
         self.waiting: deque[Job] = deque()
 
-    def take(self, job: "Job") -> None:
+    def take(self, job: "Job") -> bool:
+        """If none is free, the job is admitted when its turn comes."""
         if self.free:
             self.free -= 1
-            job.ready = True
-        else:
-            self.waiting.append(job)
+            return True
+        self.waiting.append(job)
+        return False
 
     def give_back(self) -> None:
         while self.waiting:
             job = self.waiting.popleft()
             if not job.is_over and not job.live.driver.closing:
-                job.ready = True
-                job.live.touch().wake(job.run)
+                job.admit()
                 return
         self.free += 1
 
@@ -50,6 +51,10 @@ def as_failure(error: Exception) -> Failure:
 class Job(TaskAttempt):
     ready = False
     cancelled = False
+    refusal: Failure | None = None
+    ticket: "Ticket | None" = None
+    #: Its work was begun, so its result says something of its dependency.
+    was_begun = False
     result: Any = None
     finished_at: float | None = None
     task: "asyncio.Task[None] | None" = None
@@ -67,10 +72,28 @@ class Job(TaskAttempt):
         live.jobs.add(self)
         if driver.closing and not node.is_instant:
             return
-        if self.slots:
-            self.slots.take(self)
+        if name := node.action.dependency:
+            flow = live.execution.plan.flow
+            self.ticket = driver.gate(flow.namespace, name).enter(
+                self, (flow.definition.dependencies or {})[name]
+            )
         else:
-            self.ready = True
+            self.ready = self.slots is None or self.slots.take(self)
+
+    def take_slot(self) -> None:
+        """Its dependency has let it through."""
+        if self.slots is None or self.slots.take(self):
+            self.admit()
+
+    def admit(self) -> None:
+        self.ready = True
+        self.live.touch().wake(self.run)
+        if self.ticket:
+            self.ticket.gate.stir()
+
+    def refuse(self, refusal: Failure) -> None:
+        self.refusal, self.slots = refusal, None
+        self.admit()
 
     def prepare(self, scope: RunScope) -> float | None:
         node = self.run.node
@@ -78,7 +101,7 @@ class Job(TaskAttempt):
         try:
             if isinstance(node.action.idempotency_key, str):
                 self.own_key = None  # its own template reads the engine's key
-                self.own_key = node.property("idempotencyKey")(scope)
+                self.own_key = node.property("idempotencyKey")(scope) + key_suffix(scope.execution, self.run)
             scope.extra = node.action.template_variables(self)
             self.action = node.renderer.render(scope)
         except (OSError, Refusal) as error:
@@ -92,6 +115,7 @@ class Job(TaskAttempt):
 
     def apply(self) -> Outputs | Suspension | None:
         assert isinstance(self.action, InstantAction)
+        self.was_begun = True
         try:
             return self.action.apply(self)
         except Exception as error:
@@ -103,6 +127,7 @@ class Job(TaskAttempt):
     def _start(self) -> None:
         driver = self.live.driver
         if not self.cancelled and not self.is_over:
+            self.was_begun = True
             self.task = driver.loop.create_task(self._perform())
             driver.working.add(self.task)
 
@@ -158,5 +183,7 @@ class Job(TaskAttempt):
         self.live.jobs.discard(self)
         if self.ready and self.slots:
             self.slots.give_back()
+        if self.ticket:
+            self.ticket.gate.leave(self.ticket)
         if self.has_own_directory:
             self.live.driver.directories.remove(self.live.id, self.run)

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from stanchion.core import chain, commands
+from stanchion.core.causes import cause_of
 from stanchion.core.errors import Error
 from stanchion.core.host import Errand
 from stanchion.core.machine import Machine, clean
 from stanchion.core.messages import Admission, Message
 from stanchion.core.root import report_to_parent
-from stanchion.core.state import CANCELLED, FAILED, PAUSED, QUEUED, RUNNING, Execution, Origin, Run
+from stanchion.core.state import CANCELLED, FAILED, PAUSED, QUEUED, RETRYING, RUNNING, Execution, Origin, Run
 from stanchion.errors import Refusal
 from stanchion.runtime.attempt import TaskAttempt
 from stanchion.runtime.clock import Timer
@@ -21,6 +22,7 @@ from stanchion.runtime.library import Library
 from stanchion.store.executions import Identity, Status
 from stanchion.store.ids import new_id
 from stanchion.store.notices import Notice
+from stanchion.store.people import AuditEntry, audit_entry
 from stanchion.store.queue import queue_name
 
 if TYPE_CHECKING:
@@ -53,7 +55,7 @@ class Live:
         self.machine = Machine(
             execution, self, chain.advance, driver.settings, driver.random, driver.clock.now()
         )
-        self._failures_seen = len(execution.error_logs)
+        self._failures_seen, self._audited = len(execution.error_logs), len(execution.activity)
         self.jobs: set[Job] = set()
         self.errands: set[asyncio.Task[None]] = set()
         #: The inbox rows that it has taken.
@@ -156,6 +158,9 @@ class Live:
         if execution.origin.trial is None:
             driver.announce(self, state)
 
+    def retrying(self, run: Run) -> None:
+        self.driver.announce(self, RETRYING, run)
+
     def notify(self, run: Run, kind: str, text: str, recipients: list[str]) -> None:
         flow, text = self.execution.plan.flow, self._shown(text)
         about = (self.id, run.number, flow.namespace, flow.id, run.node.id)
@@ -203,6 +208,15 @@ class Live:
                 rows.append((self._shown(error.code)[:_LONGEST_SUMMARY], self.id))
         self._failures_seen = len(lines)
 
+    def audit(self, entries: list[AuditEntry]) -> None:
+        """Adds an entry for each operator action since the last call, so that the two share a commit."""
+        activity, namespace = self.execution.activity, self.execution.plan.flow.namespace
+        for each in activity[self._audited :]:
+            if each.by:
+                detail = self._shown(": ".join(filter(None, (each.task, each.text)))) or None
+                entries.append(audit_entry(each.by, f"execution.{each.kind}", self.id, namespace, detail))
+        self._audited = len(activity)
+
     def identity(self) -> Identity:
         execution = self.execution
         origin, flow = execution.origin, execution.plan.flow
@@ -219,7 +233,13 @@ class Live:
 
     def status(self, owner: str | None, wake_at: float | None, resting: bool) -> Status:
         execution = self.execution
-        error = execution.final.error if execution.final else None
+        error, failed_at = execution.final.error if execution.final else None, None
+        if execution.held:
+            run, failed_at = next(iter(execution.held.items()))
+            error = run.error
+        elif execution.done and execution.state == FAILED and execution.origin.trial is None:
+            failed_at = execution.root.ended_at
+        flow = execution.plan.flow
         labels = (
             msgspec.json.encode(execution.secrets.mask(execution.labels)).decode()
             if execution.labels
@@ -235,6 +255,8 @@ class Live:
             (error.task or None) if error else None,
             self._shown(error.message)[:_LONGEST_SUMMARY] if error else None,
             execution.successor,
+            cause_of(flow.namespace, flow.id, error) if error and failed_at else None,
+            failed_at,
             owner,
             wake_at,
             int(resting),

@@ -61,7 +61,9 @@ async def _post(driver: Driver, copy: Live, message: m.Command) -> bool:
     return any(each.id == message.id for each in read(driver, copy.id).activity)
 
 
-def way_to_wait(driver: Driver, execution_id: str, message: m.Resume | m.Answer | m.SendSignal) -> list[str]:
+def way_to_wait(
+    driver: Driver, execution_id: str, message: m.Resume | m.Answer | m.SendSignal | m.Release
+) -> list[str]:
     """The execution, or the way down to its one paused child if the wait that is meant lies there."""
     way = [execution_id]
     while True:
@@ -72,7 +74,7 @@ def way_to_wait(driver: Driver, execution_id: str, message: m.Resume | m.Answer 
         children = [
             run.attempt.child
             for run in execution.runs
-            if run.state == PAUSED and run.attempt and run.attempt.child
+            if run.state == PAUSED and run.attempt and run.attempt.child and not run.held
         ]
         if not children or commands.is_addressed(execution, message):
             return way

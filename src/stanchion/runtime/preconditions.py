@@ -18,7 +18,7 @@ from stanchion.flow.triggers import (
     Trigger,
     Upstream,
 )
-from stanchion.store.records import Entry
+from stanchion.runtime.alerts import remember
 
 if TYPE_CHECKING:
     from stanchion.runtime.driver import Driver
@@ -33,25 +33,15 @@ def preconditions_met(driver: "Driver", flow: LoadedFlow, trigger: Trigger, occa
     since = _window_start(needed.time_window or TimeWindow(), occasion.moment)
     if not any(matches) or since is None:
         return False
-    # No flow can name this namespace, as it holds a space.
-    stored, place = (
-        driver.store.key_values,
-        (f"preconditions {flow.namespace}/{flow.id}", f"{trigger.id}/{needed.id}"),
-    )
+    newly = {str(index): now for index, match in enumerate(matches) if match}
 
-    def note() -> bool:
-        driver.store.database.serialize(place[0])
-        entry = stored.get(*place, now)
-        met = {
-            **(entry.value if entry else {}),
-            **{str(index): now for index, match in enumerate(matches) if match},
-        }
-        complete = all(met.get(str(index), since - 1) >= since for index in range(len(matches)))
-        kept = {} if complete and needed.reset_on_success else met
-        stored.put(*place, Entry(kept), now=now, ttl=None, overwrite=True, sealed=False)
-        return complete
+    def is_complete(met: dict[str, float] | None) -> bool:
+        return all({**(met or {}), **newly}.get(str(index), since - 1) >= since for index in range(len(matches)))
 
-    return driver.batch.write_now(note)
+    def note(met: dict[str, float] | None) -> dict[str, float]:
+        return {} if needed.reset_on_success and is_complete(met) else {**(met or {}), **newly}
+
+    return is_complete(remember(driver, flow, f"{trigger.id}/{needed.id}", note))
 
 
 def _matches(needed: Preconditions, occasion: Occasion) -> list[bool]:

@@ -40,12 +40,14 @@ class Attempt(Document):
     error: ErrorInfo | None
     #: The error before the mapper changed it.
     raw_error: ErrorInfo | None
-    #: After a failure: retry, exhausted, not_retryable or no_match; why; and when the retry is due.
+    #: After a failure: retry, exhausted, not_retryable, no_match or verified; why; and when the retry is due.
     decision: str | None
     reason: str | None
     retry_at: str | None
     #: A Subflow's child.
     child_id: str | None
+    #: What `verify` found: CHECKING, HAPPENED, ABSENT or UNKNOWN.
+    verified: str | None = None
 
 
 class WaitInfo(Document):
@@ -78,6 +80,10 @@ class TaskRun(Document):
     #: Its last attempt was a write that ended without an answer.
     may_have_happened: bool
     wait: WaitInfo | None
+    #: Its failure is waiting for an operator.
+    held: bool = False
+    #: How its undo ended: SUCCESS or FAILED.
+    undo: str | None = None
 
 
 class LogLine(Document):
@@ -102,7 +108,7 @@ class Activity(Document):
 class Step(Document):
     """Something that an operator can do next."""
 
-    #: skip, restart, resume, signal, approve (or reject), or child: look at `execution_id` instead.
+    #: skip, restart, retry, fail, resume, signal, approve (or reject), or child: look at `execution_id` instead.
     action: str
     execution_id: str
     task_id: str | None = None
@@ -173,7 +179,11 @@ def _error(error: Error | None, secrets: Secrets) -> ErrorInfo | None:
 
 
 def describe_run(execution: state.Execution, run: state.Run) -> TaskRun:
-    secrets, node, wait = execution.secrets, run.node, run.wait if run.state == state.PAUSED else None
+    secrets, node, wait = (
+        execution.secrets,
+        run.node,
+        run.wait if run.state == state.PAUSED and not run.held else None,
+    )
     outputs = outputs_of(run) or {}
     if node.action and node.action.sensitive:
         outputs = dict.fromkeys(outputs, MASK)
@@ -189,6 +199,7 @@ def describe_run(execution: state.Execution, run: state.Run) -> TaskRun:
             attempt.reason and secrets.mask_text(attempt.reason),
             _moment(attempt.retry_at),
             attempt.child,
+            attempt.verified,
         )
         for attempt in run.attempts
     ]
@@ -212,6 +223,8 @@ def describe_run(execution: state.Execution, run: state.Run) -> TaskRun:
         WaitInfo(_moment(wait.until), wait.signal, secrets.mask(wait.message), wait.approvers)
         if wait
         else None,
+        bool(run.held),
+        run.undone,
     )
 
 
@@ -337,6 +350,7 @@ class Execution:
             "parentId": origin.parent.execution if origin.parent else None,
             "triggerId": origin.trigger_id,
             "trigger": mask(origin.trigger),
+            "failedUndos": sorted({run.node.id for run in execution.failed_undos}),
             "nextSteps": msgspec.to_builtins(self.next_steps),
         }
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from stanchion.core import causes
 from stanchion.core.errors import Error, Selection
 from stanchion.core.machine import clean
 from stanchion.core.messages import Admission
 from stanchion.core.scope import CORRELATION_LABEL, all_labels
-from stanchion.core.state import FAILED, FlowRef
+from stanchion.core.state import FAILED, SUCCESS, WARNING, FlowRef, Run
 from stanchion.errors import Failure, Refusal
 from stanchion.flow.conditions import Occasion, all_hold
 from stanchion.flow.fields import label_map
@@ -20,6 +21,7 @@ from stanchion.flow.triggers import (
     FlowTrigger,
     Trigger,
 )
+from stanchion.runtime import alerts
 from stanchion.runtime.library import StartScope
 from stanchion.runtime.preconditions import preconditions_met
 from stanchion.runtime.starting import Start
@@ -80,19 +82,32 @@ class Firing:
 
 
 def set_off(
-    driver: "Driver", cause: "Live", state: str, listeners: Iterable[tuple[FlowRef, LoadedFlow]]
+    driver: "Driver",
+    cause: "Live",
+    state: str,
+    listeners: Iterable[tuple[FlowRef, LoadedFlow]],
+    retrying: Run | None = None,
 ) -> None:
-    """Fires the Flow triggers and error triggers that match an execution's new state."""
+    """Fires the triggers that match an execution's new state, or a task that is `retrying`."""
+    execution = cause.execution
+    source = execution.plan.flow
+    error = retrying.error if retrying else execution.final.error if execution.final else None
     for ref, flow in listeners:
         for trigger in () if flow.definition.disabled else flow.definition.triggers:
-            if not trigger.disabled and _is_meant(trigger, flow, cause, state):
-                _consider(
-                    Firing(driver, ref, flow, trigger, _scope(driver, flow, cause, state)), cause, state
-                )
+            if trigger.disabled:
+                continue
+            if isinstance(trigger, ErrorTrigger):
+                meant = _is_alarming(driver, flow, trigger, cause, state, error, retrying)
+            else:
+                meant = isinstance(trigger, FlowTrigger) and not retrying and state in trigger.states
+                meant = meant and (source.namespace, source.id) != (flow.namespace, flow.id)
+            if meant:
+                scope = _scope(driver, flow, cause, state, error)
+                _consider(Firing(driver, ref, flow, trigger, scope), cause, state)
 
 
-def _scope(driver: "Driver", flow: LoadedFlow, cause: "Live", state: str) -> StartScope:
-    data = _describe(driver, cause, state)
+def _scope(driver: "Driver", flow: LoadedFlow, cause: "Live", state: str, error: Error | None) -> StartScope:
+    data = _describe(driver, cause, state, error)
     names = {"trigger": data, "outputs": data["outputs"], "execution": {"id": cause.id, "state": state}}
     scope = StartScope(driver, flow, names)
     scope.secrets.update(cause.execution.secrets.values)
@@ -115,6 +130,11 @@ def _consider(firing: Firing, cause: "Live", state: str) -> None:
         cause.machine.log(execution.root, None, "DEBUG", message)
         return
     is_alert = isinstance(trigger, ErrorTrigger)
+    if isinstance(trigger, ErrorTrigger):
+        data = firing.scope.names["trigger"]
+        data["count"] = alerts.unthrottled(driver, flow, trigger, f"{state} {data['incident']}")
+        if not data["count"]:
+            return
     # An alert starts no further alert, so it cannot loop.
     if origin.depth >= driver.settings.max_depth and not is_alert:
         message = f"flows start each other {origin.depth} deep (STANCHION_MAX_DEPTH)"
@@ -126,27 +146,28 @@ def _consider(firing: Firing, cause: "Live", state: str) -> None:
     firing.fire(depth=depth, alerting=origin.alerting or is_alert, confidential=cause.sealed)
 
 
-def _is_meant(trigger: Trigger, flow: LoadedFlow, cause: "Live", state: str) -> bool:
-    execution = cause.execution
-    source = execution.plan.flow
-    if isinstance(trigger, FlowTrigger):
-        return state in trigger.states and (source.namespace, source.id) != (flow.namespace, flow.id)
-    error = execution.final.error if execution.final else None
-    if not isinstance(trigger, ErrorTrigger) or state != FAILED or execution.origin.alerting or error is None:
+def _is_alarming(
+    driver: "Driver",
+    flow: LoadedFlow,
+    trigger: ErrorTrigger,
+    cause: "Live",
+    state: str,
+    error: Error | None,
+    retrying: Run | None,
+) -> bool:
+    source = cause.execution.plan.flow
+    if cause.execution.origin.alerting or not trigger.watches(source.namespace, source.id):
         return False
-    return (
-        (
-            not trigger.namespaces
-            or any(f"{source.namespace}.".startswith(f"{each}.") for each in trigger.namespaces)
-        )
-        and (
-            not trigger.flows or not {source.id, f"{source.namespace}.{source.id}"}.isdisjoint(trigger.flows)
-        )
-        and Selection([(trigger.codes, True)]).pick(error) is not None
-    )
+    matches = error is not None and Selection([(trigger.codes, True)]).pick(error) is not None
+    if retrying:
+        return matches and sum((retrying.spent or {}).values()) == trigger.retrying_after
+    failed = state == FAILED and matches
+    if trigger.after > 1 and (failed or state in (SUCCESS, WARNING)):
+        return alerts.failures_in_a_row(driver, flow, trigger, cause.flow_name, failed) >= trigger.after
+    return failed
 
 
-def _describe(driver: "Driver", cause: "Live", state: str) -> dict[str, Any]:
+def _describe(driver: "Driver", cause: "Live", state: str, error: Error | None) -> dict[str, Any]:
     execution = cause.execution
     flow, final = execution.plan.flow, execution.final
     return {
@@ -158,5 +179,6 @@ def _describe(driver: "Driver", cause: "Live", state: str) -> dict[str, Any]:
         "executionLabels": dict(execution.labels),
         "outputs": (final and final.outputs) or {},
         "url": f"{driver.settings.base_url}/executions/{cause.id}",
-        "error": execution.secrets.mask(final.error.view()) if final and final.error else None,
+        "error": execution.secrets.mask(error.view()) if error else None,
+        "incident": causes.cause_of(flow.namespace, flow.id, error) if error else None,
     }

@@ -3,12 +3,15 @@
 from stanchion.settings import Settings
 from stanchion.store.codec import Codec
 from stanchion.store.database import Database
+from stanchion.store.dependencies import Dependencies
 from stanchion.store.executions import Executions
 from stanchion.store.files import StoredFiles
 from stanchion.store.flows import Flows
 from stanchion.store.inbox import Inbox
+from stanchion.store.incidents import Incidents
 from stanchion.store.journal import Journal
 from stanchion.store.notices import Notices
+from stanchion.store.people import Audit
 from stanchion.store.queue import Queue
 from stanchion.store.records import KeyValues, Records
 from stanchion.store.schema import migrate
@@ -40,6 +43,9 @@ class Store:
         self.queue = Queue(database, self.inbox)
         self.files = StoredFiles(database, codec)
         self.notices = Notices(database)
+        self.audit = Audit(database)
+        self.dependencies = Dependencies(database)
+        self.incidents = Incidents(database)
         self.key_values = KeyValues(database, codec)
         self.secrets = Records(database, codec, "secret")
         self.connections = Records(database, codec, "connection")

@@ -32,6 +32,9 @@ class Status(NamedTuple):
     error_task: str | None
     error_message: str | None
     retried_as: str | None
+    #: While it is failed or held: the incident that it belongs to, and since when.
+    cause: str | None
+    failed_at: float | None
     #: None while it is ended or parked.
     owner: str | None
     wake_at: float | None

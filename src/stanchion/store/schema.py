@@ -25,12 +25,14 @@ MIGRATIONS = [
         parent_id {key}, retry_of {key}, replay_of {key}, trigger_id TEXT,
         state {key} NOT NULL, revision INTEGER NOT NULL, ended_at {real}, cost {real} NOT NULL, labels TEXT,
         error_code {key}, error_task {key}, error_message TEXT, retried_as {key},
+        cause {key}, failed_at {real},
         owner {key}, wake_at {real}, resting INTEGER NOT NULL
     ) {clustered};
     CREATE INDEX executions_by_flow ON executions (flow_id, id);
     CREATE INDEX executions_by_namespace ON executions (namespace, id);
     CREATE INDEX executions_by_code ON executions (error_code, id) WHERE error_code IS NOT NULL;
     CREATE INDEX executions_by_state ON executions (state, id);
+    CREATE INDEX executions_by_cause ON executions (cause, failed_at, state) WHERE cause IS NOT NULL;
     CREATE INDEX executions_by_owner ON executions (owner) WHERE owner IS NOT NULL;
     CREATE INDEX executions_by_wake ON executions (wake_at) WHERE wake_at IS NOT NULL;
     CREATE INDEX executions_by_parent ON executions (parent_id, id) WHERE parent_id IS NOT NULL;
@@ -52,6 +54,9 @@ MIGRATIONS = [
     CREATE TABLE key_values (
         namespace {key}, name {key}, data {blob} NOT NULL, expires_at {real}, PRIMARY KEY (namespace, name)
     );
+    CREATE TABLE dependencies (
+        namespace {key}, name {key}, health TEXT NOT NULL, PRIMARY KEY (namespace, name)
+    ) {clustered};
     CREATE TABLE starts (key {key} PRIMARY KEY, execution {key} NOT NULL) {clustered};
     CREATE TABLE failures (code {key}, execution {key}, PRIMARY KEY (code, execution)) {clustered};
     """

@@ -1,7 +1,8 @@
 """What a Python function can learn about the task that is running it."""
 
+from collections.abc import Awaitable, Generator
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -25,7 +26,19 @@ class Running(Protocol):
     @property
     def task_id(self) -> str: ...
 
+    @property
+    def checkpoint(self) -> Any: ...
+
+    def save_checkpoint(self, value: Any) -> Awaitable[None]: ...
+
     def log(self, level: "Level", message: str) -> None: ...
+
+
+class Saved:
+    """For code that awaits a checkpoint which is on disk already."""
+
+    def __await__(self) -> Generator[None, None, None]:
+        yield from ()
 
 
 class TaskContext:
@@ -53,6 +66,23 @@ class TaskContext:
     @property
     def task_id(self) -> str:
         return self._running.task_id
+
+    @property
+    def checkpoint(self) -> Any:
+        """What this task run last saved, in this attempt or an earlier one; None at first."""
+        return self._running.checkpoint
+
+    def save_checkpoint(self, value: Any) -> Awaitable[None]:
+        """Keeps JSON data for the next attempt. In a `def` it is on disk on return; an `async def` awaits it."""
+        if self._loop is None or _runs_here(self._loop):
+            return self._running.save_checkpoint(value)
+        import asyncio
+
+        async def save() -> None:
+            await self._running.save_checkpoint(value)
+
+        asyncio.run_coroutine_threadsafe(save(), self._loop).result()
+        return Saved()
 
     @property
     def logger(self) -> "Logger":

@@ -13,7 +13,7 @@ HEADER = struct.Struct("!BQ")
 #: `marshal` of the job's name and arguments.
 JOB = 1
 RUNNING = 2
-#: A method of `CodeContext` and, after a space, its argument if it takes one.
+#: A method of `CodeContext`, `checkpoint` or `save_checkpoint`; and, after a space, its argument if it takes one.
 QUESTION = 3
 #: JSON.
 ANSWER = 4

@@ -21,6 +21,7 @@ _START = (
     f"import sys; sys.path.append({str(Path(__file__).parents[2])!r}); "
     "from stanchion.workers.jobs.serve import serve; serve(int(sys.argv.pop()))"
 )
+_SAVE = b"save_checkpoint "
 _CHUNK = 64 * 1024
 _SECONDS_TO_EXIT = 1
 _LEVELS: dict[str, Level] = {"DEBUG": "DEBUG", "WARN": "WARN", "ERROR": "ERROR"}
@@ -186,15 +187,27 @@ class Worker:
         if kind == wire.RUNNING:
             self.entered = True
             self._set_timer(self._limit)
+        elif kind == wire.QUESTION and body.startswith(_SAVE):
+            assert self._attempt
+            saved = self._attempt.save_checkpoint(msgspec.json.decode(body.removeprefix(_SAVE)))
+            saved.add_done_callback(self._on_saved)
         elif kind == wire.QUESTION:
             self._send(wire.frame(wire.ANSWER, to_json(self._answer(body.decode()))))
         else:
             self._reply.set_result((kind, body))
 
+    def _on_saved(self, saved: asyncio.Future[None]) -> None:
+        if saved.cancelled() or saved.exception():
+            self._abort(Failure("STORE_UNAVAILABLE", "The checkpoint could not be saved", retryable=True))
+        elif self.usable:
+            self._send(wire.frame(wire.ANSWER, b"null"))
+
     def _answer(self, question: str) -> Any:
         assert self._attempt
         context = self._attempt.context
         match question.split(" ", 1):
+            case ["checkpoint"]:
+                return self._attempt.checkpoint
             case ["inputs"]:
                 return context.inputs()
             case ["variables"]:

@@ -12,7 +12,7 @@ import msgspec
 from stanchion.errors import Failure
 from stanchion.workers import wire
 from stanchion.workers.calling import as_failure, as_outputs, is_async, split_arguments
-from stanchion.workers.context import TaskContext, current
+from stanchion.workers.context import Saved, TaskContext, current
 from stanchion.workers.data import not_json, to_json
 from stanchion.workers.importing import folder_at, not_found, starting_no_flows
 from stanchion.workers.jobs import Reply
@@ -32,6 +32,14 @@ class _Running(NamedTuple):
     execution_id: str
     task_id: str
     engine: Engine
+
+    @property
+    def checkpoint(self) -> Any:
+        return msgspec.json.decode(self.engine.ask("checkpoint"))
+
+    def save_checkpoint(self, value: Any) -> Saved:
+        self.engine.ask(f"save_checkpoint {_reply(value)[1].decode()}")
+        return Saved()
 
     def log(self, level: str, message: str) -> None:
         self.engine.log(level, message)

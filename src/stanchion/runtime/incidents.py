@@ -1,0 +1,225 @@
+"""Incidents: failed and held executions with one cause, which an operator mends together."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from typing import Any, Literal
+
+import msgspec
+
+from stanchion.core import commands
+from stanchion.core import messages as m
+from stanchion.core.causes import fold
+from stanchion.core.reopening import Reopening, may_have_happened
+from stanchion.core.scope import iso
+from stanchion.core.state import Execution, Person, Run
+from stanchion.errors import NotFound, Refusal
+from stanchion.runtime import operations
+from stanchion.runtime.catalog import system_user
+from stanchion.runtime.driver import Driver
+from stanchion.runtime.live import Live
+from stanchion.runtime.results import Document
+from stanchion.runtime.starting import as_json_data
+from stanchion.store.database import StoreError
+from stanchion.store.incidents import Group
+
+_TREND_HOURS = 24
+#: How many executions are read before others get the event loop.
+_READS_PER_TURN = 20
+
+
+class Incident(Document):
+    id: str
+    namespace: str
+    flow_id: str
+    task_id: str | None
+    code: str
+    #: With its ids and numbers folded; and as the newest execution has it.
+    message: str
+    example: str
+    example_id: str
+    count: int
+    held: int
+    first_seen: str
+    last_seen: str
+    #: How many of them failed in each of the last 24 hours, oldest first.
+    trend: list[int]
+
+
+class Remedy(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    """What to do with each execution of an incident. For a held one, a restart is a retry of its task."""
+
+    action: Literal["restart", "skip"] = "restart"
+    #: For a skip: the output that each is given.
+    output: Any = None
+    #: For a restart: move to the flow's newest revision.
+    latest: bool = False
+    #: Also act on those in which a write may have happened.
+    include_unknown: bool = False
+    reason: str | None = None
+
+
+class Prospect(Document):
+    """What a remedy would do to one execution."""
+
+    execution_id: str
+    #: The actions and waits that would run again.
+    again: Sequence[str] = ()
+    #: The tasks whose last write may have happened, and that nothing will verify.
+    unknown: Sequence[str] = ()
+    refusal: str | None = None
+
+
+class IncidentPreview(Document):
+    incident: Incident
+    ready: list[Prospect]
+    unknown: list[Prospect]
+    refused: list[Prospect]
+
+
+class Progress(Document):
+    """After one execution has been dealt with."""
+
+    execution_id: str
+    refusal: str | None
+    done: int
+    total: int
+
+
+class Incidents:
+    def __init__(self, driver: Driver) -> None:
+        self._driver, self._stored = driver, driver.store.incidents
+
+    def all(self, namespaces: Sequence[str] | None = None) -> list[Incident]:
+        """The one last seen comes first. `namespaces` takes in those below them."""
+        found = (self._describe(group) for group in self._stored.groups())
+        below = None if namespaces is None else tuple(f"{name}." for name in namespaces)
+        return [each for each in found if below is None or f"{each.namespace}.".startswith(below)]
+
+    def get(self, incident_id: str) -> Incident:
+        if not (groups := self._stored.groups(incident_id)):
+            raise NotFound(f"there is no incident '{incident_id}'; it ends with its last failed execution")
+        return self._describe(groups[0])
+
+    def _describe(self, group: Group) -> Incident:
+        summary = self._driver.store.executions.get(group.newest)
+        assert summary
+        identity, status = summary
+        since, trend = self._driver.clock.now() - _TREND_HOURS * 3600, [0] * _TREND_HOURS
+        for at in self._stored.times(group.cause, since):
+            trend[min(int((at - since) // 3600), _TREND_HOURS - 1)] += 1
+        message = status.error_message or ""
+        return Incident(
+            id=group.cause,
+            namespace=identity.namespace,
+            flow_id=identity.flow_id,
+            task_id=status.error_task,
+            code=status.error_code or "",
+            message=fold(message),
+            example=message,
+            example_id=identity.id,
+            count=group.size,
+            held=group.held,
+            first_seen=iso(group.first_at),
+            last_seen=iso(group.last_at),
+            trend=trend,
+        )
+
+    async def preview(self, incident_id: str, remedy: Remedy) -> IncidentPreview:
+        preview = IncidentPreview(self.get(incident_id), [], [], [])
+        for count, execution_id in enumerate(self._stored.members(incident_id), 1):
+            prospect, _ = self._rehearse(preview.incident, execution_id, remedy, system_user())
+            (
+                preview.refused
+                if prospect.refusal
+                else preview.unknown
+                if prospect.unknown
+                else preview.ready
+            ).append(prospect)
+            if count % _READS_PER_TURN == 0:
+                await asyncio.sleep(0)
+        return preview
+
+    async def mend(
+        self, incident_id: str, remedy: Remedy, per_second: float = 5, by: Person | None = None
+    ) -> AsyncIterator[Progress]:
+        """Deals with its executions, oldest first, at this pace. Each step is on disk when it is reported, and
+        those that it does not reach stay in the incident, so it can be stopped and begun again at any time."""
+        if not per_second > 0:
+            raise Refusal("the pace must be more than 0 executions a second")
+        driver, preview = self._driver, await self.preview(incident_id, remedy)
+        chosen = [*preview.ready, *(preview.unknown if remedy.include_unknown else ())]
+        due = 0.0
+        for done, execution_id in enumerate((each.execution_id for each in chosen), 1):
+            await driver.clock.sleep_until(due)
+            due = driver.clock.now() + 1 / per_second
+            refusal = await self._mend_one(preview.incident, execution_id, remedy, by or system_user())
+            yield Progress(execution_id, refusal, done, len(chosen))
+
+    async def _mend_one(
+        self, incident: Incident, execution_id: str, remedy: Remedy, by: Person
+    ) -> str | None:
+        summary = self._driver.store.executions.get(execution_id)
+        if summary is None or summary.status.cause != incident.id:
+            return "it has left the incident meanwhile"
+        prospect, orders = self._rehearse(incident, execution_id, remedy, by)
+        if prospect.unknown and not remedy.include_unknown:
+            return "a write in it may have happened meanwhile"
+        try:
+            for order in orders:
+                await operations.command(self._driver, execution_id, order)
+        except StoreError:
+            raise
+        except Refusal as refusal:
+            return str(refusal)
+        return prospect.refusal
+
+    def _rehearse(
+        self, incident: Incident, execution_id: str, remedy: Remedy, by: Person
+    ) -> tuple[Prospect, list[m.Command]]:
+        """Gives the commands to a copy of the execution, which shows what they would do."""
+        driver = self._driver
+        try:
+            copy = Live(driver, *driver.load(execution_id))
+            copy.is_gone = True
+            execution = copy.execution
+            settled = {
+                run for run in execution.runs if run.outcome and run.node.is_leaf and not run.superseded
+            }
+            doubted = {run for run in settled if may_have_happened(run) and not run.node.verifies}
+            orders = self._orders(incident, execution, remedy, by)
+            for order in orders:
+                commands.receive(copy.machine, order)
+        except StoreError:
+            raise
+        except Refusal as refusal:
+            return Prospect(execution_id, refusal=str(refusal)), []
+        again = [run for run in execution.runs if run in settled and run.outcome is None]
+        skipped = [run for run in doubted if run.outcome == "SKIPPED"]
+        unknown = [run for run in again if run in doubted] + skipped
+        return Prospect(execution_id, _names(again), _names(unknown)), orders
+
+    def _orders(
+        self, incident: Incident, execution: Execution, remedy: Remedy, by: Person
+    ) -> list[m.Command]:
+        def is_meant(run: Run) -> bool:
+            return (
+                run.node.id == incident.task_id and run.error is not None and run.error.code == incident.code
+            )
+
+        reason = remedy.reason or f"incident {incident.id}"
+        held = [m.Target(run.node.id, [], run.frame.indexes()) for run in execution.held if is_meant(run)]
+        if remedy.action == "skip":
+            output = as_json_data(remedy.output, "the output", self._driver.settings.max_output_size)
+            failed = [] if held else [run for run in Reopening(execution).failures if is_meant(run)][:1]
+            targets = held or [m.Target(incident.task_id, [], failed[0].frame.indexes() if failed else [])]
+            return [m.Skip(by=by, reason=reason, target=target, output=output) for target in targets]
+        if held and remedy.latest:
+            raise Refusal("a held execution keeps its revision; fail its task first")
+        if held:
+            return [m.Release(by=by, reason=reason, target=target, retry=True) for target in held]
+        newest = self._driver.catalog.find(incident.namespace, incident.flow_id)[0] if remedy.latest else None
+        return [m.Restart(by=by, reason=reason, flow=newest)]
+
+
+def _names(runs: list[Run]) -> list[str]:
+    return list(dict.fromkeys(run.node.id for run in runs))
