@@ -82,7 +82,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     @property
     def data_folder(self) -> Path:
         if self.home:
-            return Path(self.home).expanduser().absolute()
+            return Path(os.path.expanduser(self.home)).absolute()  # noqa: PTH111 - the method raises for an unknown user
         import platformdirs
 
         return platformdirs.user_data_path("stanchion")

@@ -106,7 +106,15 @@ def _kill(machine: Machine, kill: m.Kill) -> None:
     machine.halt(execution.root, Halt(force, KILLED))
 
 
+def require_accepted(execution: Execution) -> None:
+    if execution.was_rejected:
+        raise Conflict(
+            f"execution {execution.id} only records what its trigger rejected; there is nothing to run"
+        )
+
+
 def plan_restart(execution: Execution, restart: m.Restart) -> Reopening:
+    require_accepted(execution)
     if execution.held:
         raise Conflict(f"execution {execution.id} is held; retry, skip or fail the task that it is held at")
     if not execution.done:

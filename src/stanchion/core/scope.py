@@ -225,6 +225,7 @@ _NAMES: dict[str, Callable[[RunScope], Any]] = {
     "tasks": lambda scope: StateView(scope.execution, scope.frame),
     "vars": lambda scope: scope.execution.variables,
     "trigger": lambda scope: scope.execution.origin.trigger,
+    "schedule": lambda scope: scope.execution.origin.trigger,
     "error": lambda scope: scope.cause and scope.cause.view(),
     "parent": lambda scope: next(iter(scope._parents()), None),
     "parents": RunScope._parents,

@@ -391,6 +391,12 @@ class Execution:
         return self.plan.flow.confidential or self.origin.confidential or bool(self.secrets.values)
 
     @property
+    def was_rejected(self) -> bool:
+        """It stands for a delivery that was refused, and must never run."""
+        error = self.final.error if self.final else None
+        return error is not None and error.code == "TRIGGER_REJECTED" and len(self.runs) == 1
+
+    @property
     def done(self) -> bool:
         """Also past `afterExecution`."""
         return self.root.phase is Phase.SETTLED

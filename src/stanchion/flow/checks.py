@@ -19,7 +19,7 @@ from stanchion.settings import Settings
 
 #: The names that templates can begin with. Actions and triggers may add their own.
 KNOWN_NAMES = frozenset({
-    "inputs", "outputs", "vars", "labels", "trigger", "flow", "execution", "task", "taskrun", "tasks", "parent",
+    "inputs", "outputs", "vars", "labels", "trigger", "schedule", "flow", "execution", "task", "taskrun", "tasks", "parent",
     "parents", "item", "error", "envs", "$workflow_url", "$user", "workingDir", "outputDir",
 })  # fmt: skip
 # Each one is compared with every id of the flow.

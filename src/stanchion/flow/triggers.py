@@ -277,11 +277,15 @@ class ErrorTrigger(Trigger, kw_only=True):
     flows: Annotated[Names, "Only these: `id` or `namespace.id`."] = ()
     codes: Codes = ("*",)
     after: Annotated[Positive, Mark.VERBATIM, "Fire only once a flow has failed this often in a row."] = 1
-    throttle: Annotated[Duration | None, Mark.VERBATIM, "At most one alert for each cause in this time."] = None
+    throttle: Annotated[Duration | None, Mark.VERBATIM, "At most one alert for each cause in this time."] = (
+        None
+    )
     retrying_after: Annotated[
         Positive | None, Mark.VERBATIM, "Also fire when a task is still retrying after this many attempts."
     ] = None
 
     def watches(self, namespace: str, flow_id: str) -> bool:
-        within = not self.namespaces or any(f"{namespace}.".startswith(f"{each}.") for each in self.namespaces)
+        within = not self.namespaces or any(
+            f"{namespace}.".startswith(f"{each}.") for each in self.namespaces
+        )
         return within and (not self.flows or not {flow_id, f"{namespace}.{flow_id}"}.isdisjoint(self.flows))

@@ -25,7 +25,11 @@ def _step(execution: Execution, action: str, run: Run, **details: object) -> Ste
 
 
 def _after_ending(execution: Execution) -> Iterator[Step]:
-    if execution.successor or (execution.state == "SUCCESS" and not execution.root.halt):
+    if (
+        execution.successor
+        or execution.was_rejected
+        or (execution.state == "SUCCESS" and not execution.root.halt)
+    ):
         return
     reopening = Reopening(execution)
     if reopening.has_work:

@@ -29,9 +29,13 @@ def remember(driver: "Driver", flow: LoadedFlow, name: str, change: Callable[[An
     return driver.batch.write_now(write)
 
 
-def failures_in_a_row(driver: "Driver", flow: LoadedFlow, trigger: ErrorTrigger, source: str, failed: bool) -> int:
+def failures_in_a_row(
+    driver: "Driver", flow: LoadedFlow, trigger: ErrorTrigger, source: str, failed: bool
+) -> int:
     """Counts one more ending of the flow `source`."""
-    before = remember(driver, flow, f"{trigger.id} after {source}", lambda count: (count or 0) + 1 if failed else None)
+    before = remember(
+        driver, flow, f"{trigger.id} after {source}", lambda count: (count or 0) + 1 if failed else None
+    )
     return (before or 0) + 1 if failed else 0
 
 

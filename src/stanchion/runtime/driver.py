@@ -20,7 +20,7 @@ from stanchion.runtime.batch import Batch
 from stanchion.runtime.catalog import Catalog
 from stanchion.runtime.clock import Clock
 from stanchion.runtime.directories import Directories
-from stanchion.runtime.jobs import Slots
+from stanchion.runtime.jobs import Job, Slots
 from stanchion.runtime.live import Live
 from stanchion.runtime.watch import Watch
 from stanchion.settings import Settings
@@ -45,11 +45,13 @@ _MOST_ROUNDS = 3
 
 
 class Driver:
-    def __init__(self, settings: Settings, clock: Clock, random: Random) -> None:
+    def __init__(self, settings: Settings, clock: Clock, random: Random, store: Store | None = None) -> None:
         self.settings, self.clock, self.random = settings, clock, random
         self.loop = asyncio.get_running_loop()
-        self.store = Store(settings)
+        self.store = store or Store(settings)
         self.catalog = Catalog(self.store.flows, settings, clock)
+        #: Makes each attempt's job. A rehearsal puts its own here, which follows a script.
+        self.job: Callable[[Live, Run], Job] = Job
         self.directories = Directories()
         self.batch = Batch(self.store)
         self.live: dict[str, Live] = {}

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from random import Random
 from types import TracebackType
@@ -58,15 +58,17 @@ class Engine:
         settings: Settings | None = None,
         clock: Clock | None = None,
         random: Random | None = None,
+        driver: Callable[[Settings, Clock, Random], Driver] = Driver,
     ) -> None:
         settings = settings or Settings.from_environment()
         self.settings = settings if home is None else msgspec.structs.replace(settings, home=os.fspath(home))
         self._clock, self._random = clock or Clock(), random or Random()
+        self._make_driver = driver
         self._driver: Driver | None = None
 
     async def __aenter__(self) -> Self:
         stop_if_importing()
-        self._driver = Driver(self.settings, self._clock, self._random)
+        self._driver = self._make_driver(self.settings, self._clock, self._random)
         return self
 
     async def __aexit__(
@@ -399,11 +401,20 @@ class Engine:
         )
 
     async def signal(
-        self, execution_id: str, name: str, data: Any = None, *, by: Person | None = None, wait: bool = True
+        self,
+        execution_id: str,
+        name: str,
+        data: Any = None,
+        *,
+        reason: str | None = None,
+        by: Person | None = None,
+        wait: bool = True,
     ) -> Execution:
         """Answers a Wait. If none waits for `name` yet, the signal is kept until one does."""
         return await self._command(
-            execution_id, m.SendSignal(by=by, name=name, data=self._data(data, "the data")), wait
+            execution_id,
+            m.SendSignal(by=by, reason=reason, name=name, data=self._data(data, "the data")),
+            wait,
         )
 
     async def answer(

@@ -87,7 +87,7 @@ class Live:
             return  # a command's sender sees that it left no trace
 
     def job(self, run: Run) -> Job:
-        return Job(self, run)
+        return self.driver.job(self, run)
 
     def errand(self, run: Run, purpose: str, errand: Errand) -> None:
         from stanchion.runtime.errands import perform

@@ -36,7 +36,9 @@ def preconditions_met(driver: "Driver", flow: LoadedFlow, trigger: Trigger, occa
     newly = {str(index): now for index, match in enumerate(matches) if match}
 
     def is_complete(met: dict[str, float] | None) -> bool:
-        return all({**(met or {}), **newly}.get(str(index), since - 1) >= since for index in range(len(matches)))
+        return all(
+            {**(met or {}), **newly}.get(str(index), since - 1) >= since for index in range(len(matches))
+        )
 
     def note(met: dict[str, float] | None) -> dict[str, float]:
         return {} if needed.reset_on_success and is_complete(met) else {**(met or {}), **newly}

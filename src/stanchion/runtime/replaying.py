@@ -1,7 +1,7 @@
 """A replay: a new execution with the inputs, and the earlier results, of another."""
 
 from stanchion.core import facts
-from stanchion.core.commands import select
+from stanchion.core.commands import require_accepted, select
 from stanchion.core.messages import Target
 from stanchion.core.reopening import displaced
 from stanchion.core.replay import Replay
@@ -19,6 +19,7 @@ class Replaying:
     def __init__(self, driver: Driver, execution_id: str, target: Target, newest: FlowRef | None) -> None:
         self.driver, self.target = driver, target
         self.original = original = read(driver, execution_id)
+        require_accepted(original)
         if not original.done:
             raise Conflict(
                 f"execution {execution_id} is {original.state}; only one that has ended can be replayed"

@@ -35,7 +35,7 @@ def as_json_data(value: Any, what: str, limit: int) -> Any:
 
 
 def _uri_for(path: Path) -> str:
-    if not path.is_file() or not os.access(path, os.R_OK):
+    if not os.access(path, os.R_OK) or not path.is_file():
         raise Refusal(f"the input {path} is not a file that can be read")
     return new_uri(path.name)
 

@@ -32,7 +32,13 @@ _PER_TICK = 200
 _LISTED = 20
 _LONGEST_TEXT = 2000
 _TRANSPORTS: dict[str, Transport] = {"smtp": "SMTP", "smtp+starttls": "SMTP_TLS", "smtps": "SMTPS"}
-_HEADLINES = {"undo": "An undo failed", "hold": "A failed step is held", "approval": "Approval needed", "todo": "To do", "shield": "A step failed"}
+_HEADLINES = {
+    "undo": "An undo failed",
+    "hold": "A failed step is held",
+    "approval": "Approval needed",
+    "todo": "To do",
+    "shield": "A step failed",
+}
 
 
 def mail_account(settings: Settings) -> Smtp | None:

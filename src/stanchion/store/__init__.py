@@ -28,8 +28,8 @@ def connect(settings: Settings) -> Database:
 
 
 class Store:
-    def __init__(self, settings: Settings) -> None:
-        self.database = database = connect(settings)
+    def __init__(self, settings: Settings, database: Database | None = None) -> None:
+        self.database = database = database or connect(settings)
         try:
             migrate(database)
         except BaseException:

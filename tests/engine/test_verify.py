@@ -1,0 +1,121 @@
+"""`verify`, and checkpoints: finding out what an attempt without an answer did."""
+
+import asyncio
+
+import pytest
+from engine.stage import HANG
+
+import stanchion
+from stanchion.tasks import Python
+
+from support.flows import decisions, messages, task
+
+CHARGE = """
+    tasks:
+      - {id: charge, type: Call, timeout: 1h, retry: true,
+         verify: {task: {id: look, type: Read}, happened: "{{ outputs.look.found }}"}}
+      - {id: after, type: Return, format: "{{ outputs.charge.found ?? 'called' }}"}
+"""
+
+
+@pytest.mark.parametrize("code", ["TIMEOUT", "NETWORK_DROPPED"])
+async def test_a_write_that_happened_succeeds_with_the_outputs_of_the_check(run, stage, code):
+    stage.script("charge", code)
+    stage.script("look", {"found": True})
+    execution = await run(CHARGE)
+    assert (execution.state, stage.names) == ("SUCCESS", ["charge", "look"])
+    assert (decisions(execution, "charge"), task(execution, "after").outputs) == (
+        ["verified"],
+        {"value": "true"},
+    )
+    assert (messages(execution, "ERROR"), task(execution, "charge").may_have_happened) == ([], False)
+
+
+async def test_a_write_that_did_not_happen_counts_as_transient(run, stage):
+    stage.script("charge", "TIMEOUT", "NETWORK_DROPPED")
+    stage.script("look", {"found": False}, {"found": False})
+    execution = await run(CHARGE)
+    assert (execution.state, stage.names) == ("SUCCESS", ["charge", "look", "charge", "look", "charge"])
+    assert [each.verified for each in task(execution, "charge").attempts] == ["ABSENT", "ABSENT", None]
+
+
+@pytest.mark.parametrize("look", ["DOWN", {"other": 1}])
+async def test_if_the_check_fails_the_first_error_stands_and_a_restart_checks_again(engine, run, stage, look):
+    stage.script("charge", "TIMEOUT")
+    stage.script("look", look, {"found": True})
+    execution = await run(CHARGE)
+    assert (execution.error.code, task(execution, "charge").may_have_happened) == ("TIMEOUT", True)
+    assert (await engine.restart(execution.id)).state == "SUCCESS"
+    assert stage.names == ["charge", "look", "look"]
+
+
+async def test_a_plain_failure_is_not_checked(run, stage):
+    stage.script("charge", "HTTP_422")
+    assert ((await run(CHARGE)).state, stage.names) == ("FAILED", ["charge"])
+
+
+@pytest.mark.parametrize(
+    ("found", "calls"), [(True, ["charge", "look"]), (False, ["charge", "look", "charge"])]
+)
+async def test_after_a_crash_the_check_decides_without_any_retry_policy(run, stage, crash, found, calls):
+    stage.script("charge", HANG)
+    stage.script("look", {"found": found})
+    await run(CHARGE.replace("retry: true,", ""), wait=False)
+    await stage.reached("charge")
+    (execution,) = await (await crash()).recover()
+    assert (execution.state, stage.names, len(set(stage.keys("charge")))) == ("SUCCESS", calls, 1)
+
+
+async def test_a_crash_or_a_kill_during_the_check_does_not_repeat_the_write(run, stage, crash):
+    stage.script("charge", "TIMEOUT")
+    stage.script("look", HANG, HANG, {"found": True})
+    execution = await run(CHARGE, wait=False)
+    await stage.reached("look")
+    engine = await crash()
+    await engine.recover(wait=False)
+    await stage.reached("look", attempt=2)
+    assert (await engine.kill(execution.id)).state == "KILLED"
+    assert ((await engine.restart(execution.id)).state, stage.names.count("charge")) == ("SUCCESS", 1)
+
+
+async def test_the_check_can_ask_for_the_key_of_the_write(run, stage):
+    stage.script("charge", "TIMEOUT")
+    execution = await run("""
+        tasks:
+          - {id: charge, type: Call, verify: {
+              task: {id: look, type: Return, format: "{{ parent.taskrun.idempotencyKey }}"}, happened: "true"}}
+    """)
+    assert [task(execution, "charge").outputs["value"]] == stage.keys("charge")
+
+
+def submit_once():
+    context = stanchion.context()
+    if context.checkpoint is None:
+        context.save_checkpoint({"job": context.attempt})
+        raise stanchion.Failure("BUSY", "still running")
+    return context.checkpoint
+
+
+@pytest.mark.parametrize("isolation", ["process", "thread"])
+async def test_the_next_attempt_reads_a_checkpoint(engine, isolation):
+    step = Python(id="a", function=submit_once, isolation=isolation, retry=stanchion.Retry())
+    execution = await engine.run(stanchion.Flow(id="f", tasks=[step]))
+    assert (task(execution, "a").outputs, len(task(execution, "a").attempts)) == ({"job": 1}, 2)
+
+
+async def test_a_checkpoint_that_was_awaited_survives_a_crash(engine, crash):
+    saved = asyncio.Event()
+
+    async def step():
+        context = stanchion.context()
+        if context.checkpoint is None:
+            await context.save_checkpoint("job-7")
+            saved.set()
+            await asyncio.Event().wait()
+        return context.checkpoint
+
+    flow = stanchion.load(stanchion.Flow(id="f", tasks=[Python(id="a", function=step, idempotent=True)]))
+    await engine.run(flow, wait=False)
+    await saved.wait()
+    (execution,) = await (await crash()).recover(flow)
+    assert task(execution, "a").outputs == {"value": "job-7"}
