@@ -103,7 +103,8 @@ async def test_items_are_held_one_by_one_and_a_parent_reaches_its_child(engine, 
     stage.script("a.y", "DOWN")
     child = """
         id: child
-        tasks: [{id: each, type: ForEach, values: [x, y], concurrencyLimit: 0, hold: true, tasks: [{id: a, type: Call}]}]
+        hold: true
+        tasks: [{id: each, type: ForEach, values: [x, y], concurrencyLimit: 0, tasks: [{id: a, type: Call}]}]
     """
     parent = await run("tasks: [{id: call, type: Subflow, flowId: child}]", others=[child])
     with pytest.raises(stanchion.Conflict, match="2 tasks are held"):

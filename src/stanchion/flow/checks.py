@@ -19,8 +19,8 @@ from stanchion.settings import Settings
 
 #: The names that templates can begin with. Actions and triggers may add their own.
 KNOWN_NAMES = frozenset({
-    "inputs", "outputs", "vars", "labels", "trigger", "schedule", "flow", "execution", "task", "taskrun", "tasks", "parent",
-    "parents", "item", "error", "envs", "$workflow_url", "$user", "workingDir", "outputDir",
+    "inputs", "outputs", "vars", "labels", "trigger", "flow", "execution", "task", "taskrun", "tasks", "parent",
+    "parents", "item", "schedule", "error", "envs", "$workflow_url", "$user", "workingDir", "outputDir",
 })  # fmt: skip
 # Each one is compared with every id of the flow.
 _MOST_SUGGESTIONS = 20
