@@ -9,6 +9,8 @@ export default defineConfig({
     // The server's content security policy allows no data: URLs for scripts or fonts.
     assetsInlineLimit: 0,
     license: { fileName: "THIRD-PARTY-LICENSES.md" },
+    // Only a test helper of @rjsf/core imports it, and that is left out of the bundle.
+    rolldownOptions: { external: ["@rjsf/validator-ajv8"] },
     reportCompressedSize: false,
     chunkSizeWarningLimit: 1500,
   },

@@ -1,7 +1,7 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ChevronDown, ChevronRight } from "lucide-react";
 import { useEffect, useEffectEvent, useMemo, useRef, useState, type KeyboardEvent } from "react";
-import { duration, plural } from "../lib/format";
+import { offset, plural } from "../lib/format";
 import { useNow } from "../lib/useNow";
 import { Badge, Elapsed, Empty, StateIcon, TextFilter } from "../ui";
 import { GanttBar, stretch } from "./GanttBar";
@@ -128,7 +128,7 @@ export function Gantt(props: Props) {
             <div className="track">
               {scale.ticks.map((tick) => (
                 <span key={tick} className="tick" style={{ left: `${scale.place(tick) * 100}%` }}>
-                  {tick === Date.parse(startedAt) ? "0" : duration(tick - Date.parse(startedAt))}
+                  {offset(tick - Date.parse(startedAt))}
                 </span>
               ))}
             </div>

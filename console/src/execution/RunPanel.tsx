@@ -1,5 +1,5 @@
 import { ChevronRight, ScrollText, X } from "lucide-react";
-import { useState, useSyncExternalStore } from "react";
+import { lazy, Suspense, useState, useSyncExternalStore } from "react";
 import { clock, moment, plural, taskName } from "../lib/format";
 import {
   Button,
@@ -19,6 +19,8 @@ import { Files } from "./Files";
 import { ReplayButton, StepButton } from "./operations/buttons";
 import { useWholeRun, type Overview } from "./queries";
 import { decisionText, type Attempt, type TaskRun } from "./runs";
+
+const Definition = lazy(() => import("./Definition"));
 
 const narrow = matchMedia("(max-width: 1000px)");
 
@@ -95,6 +97,9 @@ function RunDetails({ execution, run, onShowLogs }: Props) {
       )}
       {hasContent(outputs) && <Json label="Outputs" value={outputs} />}
       <Files value={outputs} />
+      <Suspense>
+        <Definition execution={execution} taskId={run.taskId} />
+      </Suspense>
     </>
   );
 }

@@ -14,6 +14,8 @@ test("a failure is put down to the task that caused it, not to its block or a ha
     run(3, 2, "test", "FAILED"),
     run(4, 1, "mail", "FAILED"),
     run(5, 1, "bill", "FAILED"),
+    run(6, 1, "shield", "SUCCESS"),
+    run(7, 6, "text", "FAILED"),
   ];
   expect(findings(execution, runs).map((each) => each.taskId)).toEqual(["bill", "mail"]);
 });

@@ -15,7 +15,8 @@ export function findings(execution: Overview, runs: TaskRun[]): TaskRun[] {
     runs.filter((run) => byNumber.get(run.parent)?.state === run.state).map((run) => run.parent),
   );
   const innermost = runs.filter((run) => !explained.has(run.number));
-  const isHandled = (run?: TaskRun): boolean => !!run && (run.handled || isHandled(byNumber.get(run.parent)));
+  const reachedTheTop = (run?: TaskRun): boolean =>
+    !run || (run.state === "FAILED" && !run.handled && reachedTheTop(byNumber.get(run.parent)));
 
   if (!execution.endedAt)
     return innermost.filter(
@@ -24,7 +25,5 @@ export function findings(execution: Overview, runs: TaskRun[]): TaskRun[] {
   if (execution.state === "WARNING") return innermost.filter((run) => run.error && run.state !== "SKIPPED");
   if (execution.state === "SUCCESS") return [];
   const isCause = (run: TaskRun) => Number(run.taskId === execution.error?.taskId);
-  return innermost
-    .filter((run) => run.state === "FAILED" && !isHandled(run))
-    .sort((a, b) => isCause(b) - isCause(a));
+  return innermost.filter(reachedTheTop).sort((a, b) => isCause(b) - isCause(a));
 }

@@ -55,5 +55,6 @@ export const decisionLabel = (decision: string) => DECISIONS[decision] ?? decisi
 /** The engine's reason, in a sentence. */
 export function decisionText({ decision, reason }: Attempt): string | undefined {
   if (!decision) return undefined;
-  return decision === "retry" && reason ? reason.replace(/^r/, "R") : `${decisionLabel(decision)}: ${reason}`;
+  if (decision === "retry") return reason?.replace(/^r/, "R");
+  return `${decision === "exhausted" ? "Gave up" : "Not retried"}: ${reason}`;
 }

@@ -18,6 +18,14 @@ export function duration(ms: number): string {
   return inTwoUnits(ms, DAY, "d", HOUR, "h");
 }
 
+/** Short enough for an axis: "250 ms", "15 s", "1:45", "2 h". */
+export function offset(ms: number): string {
+  if (ms === 0) return "0";
+  const seconds = Math.round(ms / SECOND);
+  if (seconds < 60 || ms >= HOUR) return duration(ms);
+  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+}
+
 /** "4 min ago" or "in 30 s". */
 export function relative(at: number, now: number): string {
   const gap = Math.abs(at - now);
