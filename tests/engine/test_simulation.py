@@ -60,7 +60,7 @@ class Simulation:
         self.failure_rate = self.random.choice([0.1, 0.3, 0.6])
         self.mischief = self.random.choice([0, 0.03, 0.15])
         self.may_abort = self.random.random() < 0.3
-        self.killed = False
+        self.killed = self.has_ever_killed = False
         self.held = {}
 
     async def open(self):
@@ -74,7 +74,9 @@ class Simulation:
             await self.until_all_have_ended()
             for summary in self.engine.executions():
                 execution = self.engine.get(summary.id)
-                promises = Promises(execution, self.flows[summary.flow_id], self.stage.calls, self.may_abort)
+                # An operator's kill is a child's second if its parent has already stopped it.
+                aborted = self.may_abort or (self.has_ever_killed and summary.parent_id)
+                promises = Promises(execution, self.flows[summary.flow_id], self.stage.calls, aborted)
                 promises.check(is_revised=summary.revision > 1)
             if not await self.mend():
                 break
@@ -129,7 +131,7 @@ class Simulation:
             await self.open()
             self.compare_with_journal()
         elif self.may_abort or not self.killed:
-            self.killed = True
+            self.killed = self.has_ever_killed = True
             with suppress(Conflict):
                 await self.engine.kill(self.random.choice(unfinished), wait=False)
 

@@ -110,3 +110,17 @@ async def test_an_answer_after_the_deadline_is_refused_though_no_engine_ran(run,
     with pytest.raises(Conflict, match="has passed"):
         await engine.answer(started.id, True)
     assert (await engine.recover())[0].error.code == "TIMEOUT"
+
+
+async def test_a_wait_in_cleanup_can_be_answered_after_the_deadline_around_it(engine, run, clock):
+    started = await run(
+        """
+        tasks:
+          - {id: outer, type: Sequential, timeout: 1h, tasks: [
+              {id: inner, type: Sequential, tasks: [{id: a, type: Pause}], finally: [{id: clean, type: Pause}]}]}
+        """,
+        wait=False,
+    )
+    await engine.kill(started.id)
+    clock.advance(7200)
+    assert states(await engine.resume(started.id))["clean"] == "SUCCESS"

@@ -277,10 +277,13 @@ def _is_timed(run: Run) -> bool:
 
 
 def _closes_at(run: Run) -> float:
-    moments = (
-        run.wait and run.wait.until,
-        *(each.deadline for each in (run, *run.ancestors()) if _is_timed(each)),
-    )
+    """When the wait ends unanswered. No deadline reaches into a handler."""
+    moments = [run.wait and run.wait.until]
+    for each in (run, *run.ancestors()):
+        if _is_timed(each):
+            moments.append(each.deadline)
+        if each.node.resistance > Force.DEADLINE:
+            break
     return min((moment for moment in moments if moment), default=math.inf)
 
 
