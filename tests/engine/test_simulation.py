@@ -99,7 +99,7 @@ class Simulation:
             if await self.let_something_happen(unfinished):
                 stalled = 0
             elif self.engine.driver.working:  # a mapper, in its worker process
-                await asyncio.sleep(0.002)
+                await self.stage.until(lambda: self.stage.under_way or not self.engine.driver.working)
             else:
                 stalled += 1
                 assert stalled < 200, "no attempt, timer or named wait can move it"
