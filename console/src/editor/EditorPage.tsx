@@ -100,7 +100,7 @@ function Editor({ session, schema, opened }: { session: string; schema: Schema; 
     if (document.querySelector("dialog[open]")) return;
     const key = event.key.toLowerCase();
     const isTyping = Boolean(target.closest("input, textarea, select, .cm-editor"));
-    const hasOwnUndo = Boolean(target.closest(".palette input, .cm-panels"));
+    const hasOwnUndo = Boolean(target.closest(".palette input, .cm-panels, .trial"));
     const history = hasOwnUndo
       ? undefined
       : { z: event.shiftKey ? draft.redo : draft.undo, y: draft.redo }[key];
@@ -183,7 +183,7 @@ function Editor({ session, schema, opened }: { session: string; schema: Schema; 
           </>
         )}
         {mayEdit && (
-          <Button busy={saving.isPending} disabled={!mustSave} onClick={() => save()}>
+          <Button busy={saving.isPending} onClick={() => save()}>
             Save
           </Button>
         )}
@@ -198,17 +198,17 @@ function Editor({ session, schema, opened }: { session: string; schema: Schema; 
           </Button>
         )}
       </header>
+      <Workspace
+        {...{ draft, text, files, schema, mayEdit, view, question, message, ask, say }}
+        isNew={!opened}
+        showView={setView}
+      />
       {stored?.hasFolder && mayEdit && unsaved && (
         <Notice tone="warning">
           This flow comes from a file. Saved here, it no longer finds the Python modules beside that file, and
           the file's next change replaces yours.
         </Notice>
       )}
-      <Workspace
-        {...{ draft, text, files, schema, mayEdit, view, question, message, ask, say }}
-        isNew={!opened}
-        showView={setView}
-      />
       <LeaveWarning unsaved={unsaved} />
       {stored && dialog === "run" && (
         <RunDialog namespace={stored.namespace} flowId={stored.id} onClose={() => setDialog(undefined)} />

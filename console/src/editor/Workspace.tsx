@@ -63,7 +63,9 @@ export function Workspace(props: Props) {
       const range = task && rangeOf(draft.text, task);
       if (range) setSpot({ offset: range[0] });
     }
-    return createCommands({ draft, files, select, ask, say });
+    const renamed = (key: string, task: string) =>
+      setSelection((now) => (now?.task === key ? { task, firstKey: now.firstKey ?? key } : now));
+    return createCommands({ draft, files, select, renamed, ask, say });
   }, [draft, files, ask, say]);
 
   const editor = useMemo(

@@ -13,7 +13,9 @@ import { placeIn, wrapInShield } from "./model/structure";
 import { rewrite, toYaml } from "./model/text";
 import { type Files, validate } from "./server";
 
-export type Selection = { task: string; link?: undefined } | { task?: undefined; link: LinkRef };
+/** `firstKey` is the key that a task had when it was selected, if it has been renamed since. */
+export type Selection =
+  { task: string; firstKey?: string; link?: undefined } | { task?: undefined; link: LinkRef };
 
 /** Where a new task goes: to a place, or onto the error path of a task. */
 export type Destination = Place | { recovers: string };
@@ -33,6 +35,7 @@ interface Surroundings {
   draft: Draft;
   files: Files;
   select(selection?: Selection): void;
+  renamed(key: string, id: string): void;
   ask(question?: Question): void;
   say(message?: Message): void;
 }
@@ -43,7 +46,7 @@ const CYCLE = /^.* has a cycle.*/s;
 
 export type Commands = ReturnType<typeof createCommands>;
 
-export function createCommands({ draft, files, select, ask, say }: Surroundings) {
+export function createCommands({ draft, files, select, renamed, ask, say }: Surroundings) {
   function outline(): Outline {
     const current = readOutline(draft.text);
     if (!current) throw new Refused("Mend the YAML first.");
@@ -137,7 +140,7 @@ export function createCommands({ draft, files, select, ask, say }: Surroundings)
 
     rename: explained((key: string, id: string) => {
       apply(rename(key, id));
-      if (key !== FLOW) select({ task: id });
+      if (key !== FLOW) renamed(key, id);
     }),
 
     connect: explained((from: string, to: string) => applyEdge(connect(from, to))),

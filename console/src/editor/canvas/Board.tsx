@@ -30,7 +30,7 @@ type CardNode = Node<{ content: ReactNode }>;
 const nodeTypes = { card: ({ data }: NodeProps<CardNode>) => data.content };
 const MARGIN = 40;
 /** Below this the words cannot be read, so a long flow opens at its top rather than whole. */
-const READABLE_ZOOM = 0.72;
+const READABLE_ZOOM = 0.85;
 const MINIMAP_FROM = 24;
 
 interface Props {

@@ -57,6 +57,7 @@ export const Wires = memo(function Wires({ drawing, selected, onSelect, taken, r
             </g>
           );
         })}
+        <circle className="terminus" cy={drawing.bounds.height + 4} r={4} />
       </svg>
       {drawing.labels.map((label, at) => {
         const { x, y, text, failure, link } = label;

@@ -35,6 +35,8 @@ const theme = EditorView.theme({
     background: "var(--surface-hover) !important",
     color: "var(--text-muted) !important",
   },
+  ".cm-collapsedLines::before, .cm-collapsedLines::after": { display: "none" },
+  ".cm-changedText": { background: `${tint("success", 14)} !important` },
   ".cm-changedLine": { background: `${tint("success", 10)} !important` },
   ".cm-deletedChunk": { background: `${tint("danger", 10)} !important` },
   ".cm-deletedChunk del": { textDecoration: "line-through" },

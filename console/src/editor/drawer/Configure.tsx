@@ -1,5 +1,5 @@
 import { Plus, Trash2 } from "lucide-react";
-import { useState } from "react";
+
 import { Button, Field } from "../../ui";
 import { useEditor } from "../context";
 import { asData } from "../model/data";
@@ -10,7 +10,7 @@ import type { Schema } from "../model/schema";
 import { placeIn } from "../model/structure";
 import { Section, TextInput } from "./inputs";
 import { Mapper } from "./Mapper";
-import { described, Disclosure, namesOf, SchemaFields, spellingIn } from "./SchemaFields";
+import { described, Form, namesOf } from "./SchemaFields";
 import { useKeys } from "./useKeys";
 
 /** Keys that have a control of their own, here or in another tab. */
@@ -19,8 +19,6 @@ const ELSEWHERE = new Set(
     " ",
   ),
 );
-/** A type's keys beyond these are folded away until they are set. */
-const FIRST_SHOWN = 4;
 const FLOW_FIRST = ["namespace", "description", "inputs", "triggers"];
 
 export function Configure({ task, schema }: { task: Task; schema: Schema }) {
@@ -28,20 +26,6 @@ export function Configure({ task, schema }: { task: Task; schema: Schema }) {
   const set = useKeys(task.key);
   const isLane = (name: string) => task.lanes.some((lane) => lane.keys[0] === name);
   const names = namesOf(schema).filter((name) => !ELSEWHERE.has(name) && !isLane(name));
-  // Chosen once, so that no field jumps while it is being filled in.
-  const [first] = useState(() => {
-    const own = names.filter((name) => !schema.properties?.[name]?.["x-common"]);
-    const required = own.filter((name) => schema.required?.includes(name));
-    const leading =
-      task.key === FLOW
-        ? FLOW_FIRST
-        : [...new Set([...required, ...own])].slice(0, Math.max(FIRST_SHOWN, required.length));
-    return [
-      ...new Set([...leading, ...names.filter((name) => spellingIn(schema, task.data, name) in task.data)]),
-    ];
-  });
-  const rest = names.filter((name) => !first.includes(name));
-  const fields = { schema, data: task.data, onChange: set };
   return (
     <>
       <div className="drawer-section stack">
@@ -53,10 +37,13 @@ export function Configure({ task, schema }: { task: Task; schema: Schema }) {
             onCommit={(id) => id.trim() && commands.rename(task.key, id.trim())}
           />
         </Field>
-        <SchemaFields {...fields} names={first} />
-        <Disclosure title="More settings">
-          <SchemaFields {...fields} names={rest} />
-        </Disclosure>
+        <Form
+          schema={schema}
+          names={names}
+          data={task.data}
+          leading={task.key === FLOW ? FLOW_FIRST : undefined}
+          onChange={set}
+        />
       </div>
       {task.type === "Switch" && <Cases task={task} />}
       <Branches task={task} />

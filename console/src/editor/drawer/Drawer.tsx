@@ -22,12 +22,12 @@ const TABS = [
   { id: "test", label: "Test & Debug", Panel: TestAndDebug },
 ] as const;
 
-export function Drawer({ selection: { task: key, link } }: { selection: Selection }) {
+export function Drawer({ selection }: { selection: Selection }) {
   const { outline, commands, readOnly } = useEditor();
-  const task = outline.tasks.get(link ? link.from : key);
+  const task = outline.tasks.get(selection.link ? selection.link.from : selection.task);
   if (!task) return null;
-  if (!link) return <TaskDrawer task={task} />;
-  const { to = "", index } = link;
+  if (!selection.link) return <TaskDrawer task={task} identity={selection.firstKey ?? task.key} />;
+  const { to = "", index } = selection.link;
   const exists =
     index === undefined ? successorsOf(task).includes(to) : index < asList(task.data.onError).length;
   if (!exists) return null;
@@ -88,7 +88,7 @@ function Shell({
   );
 }
 
-function TaskDrawer({ task }: { task: Task }) {
+function TaskDrawer({ task, identity }: { task: Task; identity: string }) {
   const { schema: root, validation, readOnly } = useEditor();
   const [chosen, choose] = useState("configure");
   const schema = task.key === FLOW ? root : schemaOfTask(root, task.data);
@@ -100,7 +100,7 @@ function TaskDrawer({ task }: { task: Task }) {
       {!readOnly && task.key !== FLOW && <Actions task={task} />}
       <Tabs label="Settings" tabs={tabs} selected={id} onSelect={(tab) => choose(tab)}>
         <div
-          key={`${task.path.join()} ${task.type} ${id}`}
+          key={`${identity} ${task.type} ${id}`}
           className="drawer-body"
           tabIndex={readOnly ? 0 : undefined}
         >

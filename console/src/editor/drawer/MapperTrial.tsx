@@ -4,7 +4,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { FlaskConical } from "lucide-react";
 import { useState } from "react";
 import { api, type Schemas, unwrap } from "../../api/client";
-import { moment } from "../../lib/format";
+import { relative } from "../../lib/format";
 import { Button, ErrorCode, Field, hasContent, Json, messageOf, Notice } from "../../ui";
 import { useEditor } from "../context";
 import { asData, asText } from "../model/data";
@@ -62,14 +62,14 @@ export function MapperTrial({ task, mapper }: { task: Task; mapper: Schemas["Map
     },
   });
   return (
-    <div className="inset stack">
+    <div className="trial inset stack">
       <div className="row end">
         <Field label="Try it on">
           <select value={found ? choice : -1} onChange={({ target }) => setChoice(Number(target.value))}>
             {recorded.map(({ attempt }, at) => (
               <option key={at} value={at}>
                 {(attempt.rawError ?? attempt.error)?.code}, attempt {attempt.number},{" "}
-                {moment(attempt.startedAt)}
+                {relative(Date.parse(attempt.startedAt), Date.now())}
               </option>
             ))}
             <option value={-1}>{recorded.length ? "An example" : "An example (none is recorded yet)"}</option>

@@ -1,10 +1,11 @@
 /** A form made from a schema. Each field changes its own key, so the YAML around it is left alone. */
 
+import { Plus, Trash2 } from "lucide-react";
 import { Fragment, type ReactNode, useState } from "react";
-import { Field } from "../../ui";
+import { Button, Field } from "../../ui";
 import { useEditor } from "../context";
 import { asData, asList, asText, type Data, isData, isScalarValue } from "../model/data";
-import { formsOf, type Schema } from "../model/schema";
+import { formFor, memberNamed, membersOf, resolve, type Schema } from "../model/schema";
 import { Check, CodeField, DataField, TextArea, TextInput } from "./inputs";
 
 const ACRONYMS = /\b(uri|url|sql|json|ttl|api|html|ssl|id|os|kv)\b/gi;
@@ -31,8 +32,7 @@ interface FieldProps {
 
 export function SchemaField({ label, schema, value, onChange }: FieldProps) {
   const { schema: root } = useEditor();
-  const forms = formsOf(root, schema);
-  const form = (forms.length === 1 && forms[0]) || {};
+  const form = formFor(root, schema, value);
   const types = [form.type].flat();
   const hint = described(schema.description);
   const language = schema["x-language"];
@@ -124,6 +124,10 @@ export function SchemaField({ label, schema, value, onChange }: FieldProps) {
       </Disclosure>
     );
   }
+  const item = form.items && resolve(root, form.items);
+  if (item?.properties && (value === undefined || Array.isArray(value)) && lines.every(isData)) {
+    return <Items {...{ label, hint, onChange }} schema={item} items={lines} />;
+  }
   const shape = form.type === "object" ? "name: value" : form.type === "array" ? "- item" : undefined;
   const how = shape ? (
     <>
@@ -180,6 +184,85 @@ export function SchemaFields({ schema, names, data, onChange }: FieldsProps) {
       </Fragment>
     );
   });
+}
+
+/** Keys beyond these are folded away until they are set. */
+const FIRST_SHOWN = 4;
+
+/** The keys that matter most, and the rest under "More settings". */
+export function Form({ leading, ...props }: FieldsProps & { leading?: string[] }) {
+  const { schema, names, data } = props;
+  // Chosen once, so that no field jumps while it is being filled in.
+  const [first] = useState(() => {
+    const required = names.filter((name) => schema.required?.includes(name));
+    const own = names.filter((name) => !schema.properties?.[name]?.["x-common"]);
+    const usual = [...new Set([...required, ...own])].slice(0, Math.max(FIRST_SHOWN, required.length));
+    return [
+      ...new Set([...(leading ?? usual), ...names.filter((name) => spellingIn(schema, data, name) in data)]),
+    ];
+  });
+  const rest = names.filter((name) => !first.includes(name));
+  return (
+    <>
+      <SchemaFields {...props} names={first} />
+      {rest.length > 0 && (
+        <Disclosure title="More settings">
+          <SchemaFields {...props} names={rest} />
+        </Disclosure>
+      )}
+    </>
+  );
+}
+
+interface ItemsProps extends Omit<FieldProps, "value"> {
+  hint: ReactNode;
+  items: Data[];
+}
+
+/** A list of mappings, such as inputs or triggers. Where there are several types, the form is the type's. */
+function Items({ label, hint, schema, items, onChange }: ItemsProps) {
+  const members = membersOf(useEditor().schema, schema);
+  const types = { enum: members.map((member) => member.title) };
+  const remove = (at: number) => onChange(items.length > 1 ? items.toSpliced(at, 1) : undefined);
+  const add = () => onChange([...items, members[0] ? { type: members[0].title } : {}]);
+  return (
+    <div className="field" role="group" aria-label={label}>
+      <div className="row">
+        <span className="caption grow">{label}</span>
+        <Button small icon={Plus} aria-label={`Add to ${label}`} onClick={add}>
+          Add
+        </Button>
+      </div>
+      {hint && <p className="field-hint">{hint}</p>}
+      {items.map((data, at) => {
+        const member = memberNamed(members, data.type);
+        const form = member ?? schema;
+        const names = namesOf(form).filter((name) => !members.length || name !== "type");
+        const change = (name: string, value: unknown) => onChange(items.with(at, { ...data, [name]: value }));
+        return (
+          <div key={`${at} of ${items.length} ${member?.title}`} className="inset stack">
+            <Button
+              className="corner"
+              variant="ghost"
+              small
+              icon={Trash2}
+              aria-label={`Remove item ${at + 1} of ${label}`}
+              onClick={() => remove(at)}
+            />
+            {members.length > 0 && (
+              <SchemaField
+                label="Type"
+                schema={types}
+                value={member?.title}
+                onChange={(type) => onChange(items.with(at, { id: data.id, type }))}
+              />
+            )}
+            <Form schema={form} names={names} data={data} onChange={change} />
+          </div>
+        );
+      })}
+    </div>
+  );
 }
 
 /** Its content is made only once it is opened: a type may have dozens of keys. */

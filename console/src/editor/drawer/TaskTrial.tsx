@@ -46,6 +46,7 @@ export function TaskTrial({ task }: { task: Task }) {
       {Object.entries(validation?.inputs ?? {}).map(([id, input]) => (
         <Field key={id} label={`Input ${input.title ?? id}`}>
           <input
+            className="trial"
             type={asData(input)["x-type"] === "SECRET" ? "password" : "text"}
             placeholder={asText(input.default)}
             value={inputs[id] ?? ""}
@@ -54,12 +55,14 @@ export function TaskTrial({ task }: { task: Task }) {
         </Field>
       ))}
       {outputs !== undefined && (
-        <DataField
-          label="Outputs of other tasks"
-          hint="By task id. They stand in for the tasks that do not run."
-          value={outputs}
-          onCommit={setOutputs}
-        />
+        <div className="trial">
+          <DataField
+            label="Outputs of other tasks"
+            hint="By task id. They stand in for the tasks that do not run."
+            value={outputs}
+            onCommit={setOutputs}
+          />
+        </div>
       )}
       {start.error && <Notice tone="danger">{messageOf(start.error)}</Notice>}
       {start.data && <Outcome id={start.data.id} taskId={task.id} />}

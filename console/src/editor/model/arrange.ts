@@ -46,7 +46,7 @@ export function arrange(sizes: Size[], edges: Connection[], starts: string[], en
 
 function compute(sizes: Size[], edges: Connection[], starts: string[], ends: string[]): Arrangement {
   const graph = new graphlib.Graph({ multigraph: true });
-  graph.setGraph({ nodesep: 32, edgesep: 28, ranksep: 48, align: "UL", ranker: "tight-tree" });
+  graph.setGraph({ nodesep: 32, edgesep: 28, ranksep: 56, align: "UL", ranker: "tight-tree" });
   // Numbered, since an id may be any text, `constructor` too.
   const names = new Map([ENTRY, EXIT, ...sizes.map((size) => size.key)].map((key, at) => [key, `n${at}`]));
   const name = (key: string) => names.get(key) ?? key;
@@ -57,10 +57,11 @@ function compute(sizes: Size[], edges: Connection[], starts: string[], ends: str
     ...starts.map((to) => ({ from: ENTRY, to })),
     ...ends.map((from) => ({ from, to: EXIT })),
   ];
-  all.forEach(({ from, to, label, link }, at) => {
+  // Of equally good orders dagre keeps the mirror image, so this puts error links to the right.
+  for (const [at, { from, to, label, link }] of [...all.entries()].reverse()) {
     const size = label ? { width: labelWidth(label), height: LABEL_HEIGHT, labelpos: "c" } : {};
     graph.setEdge(name(from), name(to), { ...size, weight: link === undefined ? 4 : 1 }, `e${at}`);
-  });
+  }
   layout(graph);
 
   const node = (key: string) => graph.node(name(key)) as Point & { height: number };

@@ -76,6 +76,12 @@ describe("the text", () => {
     },
   );
 
+  test("writes code as a block of lines", () => {
+    expect(rewrite("id: f\ntasks: [{id: a}]\n", setValue("a", ["code"], "one\ntwo\n"))).toBe(
+      "id: f\ntasks:\n  - id: a\n    code: |\n      one\n      two\n",
+    );
+  });
+
   test("spares the anchor when what it lends is edited", () => {
     const text =
       "id: f\ntasks:\n  - &a {id: a, type: Log, retry: &r {maxRetries: 1}}\n  - {id: b, type: Log, retry: *r}\n  - {<<: *a, id: c}\n";

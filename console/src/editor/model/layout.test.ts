@@ -52,6 +52,12 @@ test.each([true, false])(
   },
 );
 
+test("the normal path runs straight down, and the error path lies to its right", () => {
+  expect([card("use").x, card("done").x]).toEqual([card("call").x, card("call").x]);
+  expect(card("note").x).toBeGreaterThan(card("call").x);
+  expect(card("mend").x).toBeGreaterThan(card("first").x);
+});
+
 test("branches are named", () => {
   expect(drawing.labels.map(({ text }) => text)).toEqual(
     expect.arrayContaining([

@@ -10,7 +10,7 @@ import { type Place, placeIn } from "./structure";
 const GAP = 44;
 const COLUMN_GAP = 28;
 const PADDING = 20;
-const CAPTION = 34;
+const CAPTION = 26;
 const EMPTY = { width: 168, height: 40 };
 /** How far right of a card's middle its error output is. */
 const ERROR_PORT = CARD.width * 0.3;
@@ -36,6 +36,8 @@ interface Column {
 }
 
 const widest = (boxes: Box[], side: "left" | "right") => Math.max(0, ...boxes.map((box) => box[side]));
+
+const isFailurePath = ({ role, keys }: Lane) => role === "link" || role === "errors" || keys[0] === "error";
 
 function stack(boxes: Box[]): Box {
   return {
@@ -125,7 +127,14 @@ class Layout {
   private columns(lane: Lane): Column[] {
     const { tasks, owner } = lane;
     if (lane.kind === "parallel" && tasks.length) {
-      const columns = tasks.map((task) => ({ box: this.task(task), first: task.key, last: task.key }));
+      const columns = tasks.map((task) => {
+        const lead = this.step(GAP / 2, { to: task.key, arrow: true });
+        return {
+          box: stack([lead, this.task(task), this.step(GAP / 3, { from: task.key })]),
+          first: task.key,
+          last: task.key,
+        };
+      });
       return this.editing ? [...columns, { box: this.empty(lane, 44) }] : columns;
     }
     const isGraph = lane.kind === "graph" || lane.kind === "dag";
@@ -137,7 +146,7 @@ class Layout {
         first: entry?.key,
         last: isGraph ? owner.key : tasks.at(-1)?.key,
         caption: lane.label,
-        failure: isLink || lane.role === "errors" || lane.keys[0] === "error",
+        failure: isFailurePath(lane),
         link: isLink ? { from: owner.key, index: Number(lane.keys[1]) } : undefined,
         port: isLink ? owner.key : undefined,
       },
@@ -146,12 +155,15 @@ class Layout {
 
   private empty(lane: Lane, width = EMPTY.width): Box {
     if (!this.editing) return { left: 48, right: 48, height: 0, draw() {} };
-    return {
+    const slot: Box = {
       left: width / 2,
       right: width / 2,
       height: EMPTY.height,
       draw: (x, y) => this.drawing.slots.push({ x, y: y + EMPTY.height / 2, width, place: placeIn(lane) }),
     };
+
+    const lead = this.step(GAP / 2, { failure: isFailurePath(lane) });
+    return stack([lead, slot, this.step(GAP / 2, {})]);
   }
 
   /** Columns side by side, with the wires that lead into and out of them. */
@@ -185,7 +197,7 @@ class Layout {
           const passes = first ? {} : { from: owner.key, unless };
           if (head) this.wire({ points: into, failure, to: first, ...passes });
           if (spread) this.wire({ points: [...out, { x, y: y + height }], from: last, ...passes });
-          const label = { x: axis, y: y + head - CAPTION / 2 + 6, failure, link, task: first };
+          const label = { x: axis, y: y + head - 10, failure, link, task: first };
           if (caption) this.drawing.labels.push({ ...label, text: caption });
           box.draw(axis, y + head);
         }),
@@ -199,21 +211,25 @@ class Layout {
     for (const task of [...lane.tasks, undefined]) {
       const place = canAdd ? placeIn(lane, { after: previous?.key, before: task?.key }) : undefined;
       const isEdge = !previous || !task;
-      boxes.push(this.step(isEdge && !this.editing ? GAP * 0.6 : GAP, previous, task, place));
+      const height = isEdge && !(this.editing && canAdd) ? GAP * 0.7 : GAP;
+      // Whatever becomes of a Shield's action, the path goes on to one of the branches.
+      const ends = canAdd ? { from: previous?.key, to: task?.key } : { to: lane.tasks[0]?.key };
+      const failure = !previous && isFailurePath(lane);
+      boxes.push(this.step(height, { ...ends, failure, arrow: Boolean(task) }, place));
       if (task) boxes.push(this.task(task));
       previous = task;
     }
     return stack(boxes);
   }
 
-  private step(height: number, from?: Task, to?: Task, place?: Place): Box {
+  private step(height: number, wire: Omit<Wire, "points">, place?: Place): Box {
     return {
       left: 0,
       right: 0,
       height,
       draw: (x, y) => {
         const points = [0, height].map((drop) => ({ x, y: y + drop }));
-        this.wire({ points, from: from?.key, to: to?.key, arrow: Boolean(to) });
+        this.wire({ ...wire, points });
         if (place) this.slot({ x, y: y + height / 2 - 2 }, place);
       },
     };

@@ -73,8 +73,16 @@ export function put(document: Document, path: Path, value: unknown): void {
       node.commentBefore = old.commentBefore;
     }
     if (!parent.items.length) parent.flow = false;
+    if (isScalar(node) && String(node.value).includes("\n")) unfold(document, above);
     parent.set(key, node);
   }
+}
+
+/** Code needs a block of lines, which cannot stand inside `{ }` or `[ ]`. */
+function unfold(document: Document, path: Path): void {
+  const node = own(document, path);
+  if (isCollection(node)) node.flow = false;
+  if (path.length) unfold(document, path.slice(0, -1));
 }
 
 const isOneLineLike = (old: unknown, value: unknown) =>

@@ -27,15 +27,24 @@ export const resolve = (root: Schema, schema: Schema): Schema =>
   (schema.$ref && root.$defs?.[schema.$ref.replace("#/$defs/", "")]) || schema;
 
 /** The forms that a value may take, but for a template that stands in for it. */
-export const formsOf = (root: Schema, schema: Schema): Schema[] =>
+const formsOf = (root: Schema, schema: Schema): Schema[] =>
   (schema.anyOf ?? [schema]).map((form) => resolve(root, form)).filter((form) => form.title !== "Template");
+
+/** The form that a value has, or the first one if there is no value yet. */
+export function formFor(root: Schema, schema: Schema, value: unknown): Schema {
+  const forms = formsOf(root, schema);
+  const kind = Array.isArray(value) ? "array" : typeof value;
+  const isTruthOrText = forms.length > 1 && forms[0]?.type === "boolean";
+  if (isTruthOrText) return {};
+  return forms.find((form) => [form.type].flat().includes(kind)) ?? forms[0] ?? {};
+}
 
 export const membersOf = (root: Schema, family?: Schema): Schema[] =>
   family?.allOf?.map(({ then }) => resolve(root, then)) ?? [];
 
 export const taskTypes = (root: Schema): Schema[] => membersOf(root, root.$defs?.AnyTask);
 
-const memberNamed = (members: Schema[], type: unknown) =>
+export const memberNamed = (members: Schema[], type: unknown) =>
   members.find((member) => member.properties?.type?.enum?.includes(type));
 
 export const schemaOfTask = (root: Schema, task: Data): Schema | undefined =>
