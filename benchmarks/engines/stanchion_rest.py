@@ -19,7 +19,7 @@ async def session(address: str, mode: str) -> AsyncIterator[Prepare]:
 
         async def run(steps: int, failures: int) -> object:
             async with http.post(
-                f"/api/v1/executions/default/chain_{steps}_{failures}?wait=true", json={}
+                f"/api/v1/executions/default/chain_{steps}_{failures}?wait=true&brief=true", json={}
             ) as reply:
                 return (await reply.json())["outputs"]["result"]
 

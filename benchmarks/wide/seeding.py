@@ -8,7 +8,7 @@ from pathlib import Path
 from stanchion.store.sqlite import FILE_NAME
 
 #: The tables that hold an execution, and the column of each that holds its id.
-_TABLES = {"executions": "id", "journal": "execution", "failures": "execution"}
+_TABLES = {"executions": "id", "journal": "execution", "labels": "execution", "failures": "execution"}
 #: Each copy is a millisecond younger than the one before, and all are older than the originals.
 _NEW_ID = "printf('%011x%011x', :oldest + copies.number * :originals + originals.place, copies.number)"
 

@@ -207,7 +207,12 @@ BESIDE_AN_END = """
         ("type: Sleep, duration: 1h", "SUCCESS", "SUCCESS"),
         ("type: Approval", "CANCELLED", "SUCCESS"),
         ("type: Fail, retry: {}", "FAILED", "FAILED"),
-        ("type: Fail, allowFailure: true", "WARNING", "WARNING"),
+        ("type: Fail, allowFailure: true", "WARNING", "SUCCESS"),
+        (
+            "type: Sequential, tasks: [{id: b, type: Return}], finally: [{id: c, type: Fail}]",
+            "WARNING",
+            "WARNING",
+        ),
         ("type: Fail, retry: {}, onError: [{tasks: [{id: b, type: Return}]}]", "FAILED", "SUCCESS"),
         ("type: Shield, attempts: 1, delay: 5, task: {id: b, type: Fail}", "SUCCESS", "SUCCESS"),
         ("type: While, condition: 'true', retry: {}, tasks: [{id: b, type: Fail}]", "FAILED", "FAILED"),

@@ -135,7 +135,8 @@ def _conclude(machine: Machine, run: Run, outcome: Outcome) -> None:
 def _handle(machine: Machine, run: Run) -> None:
     node = run.node
     if run.outcome == SUCCESS and not node.has_handlers and not node.holds_undo and run.halt is None:
-        _settle(machine, run, SUCCESS, SUCCESS)
+        machine.record(facts.Passed(machine.now, run.number))
+        _tell_parent(machine, run)
         return
     if node.hold and run.outcome == FAILED and is_held(machine, run):
         return
@@ -195,6 +196,10 @@ def _settle(
 ) -> None:
     leaving = machine.execution.cite(error) if error else None
     machine.record(facts.Settled(machine.now, run.number, state, result, leaving, outputs))
+    _tell_parent(machine, run)
+
+
+def _tell_parent(machine: Machine, run: Run) -> None:
     lane, parent = run.lane, run.parent
     assert parent
     run.lane = run.handlers = run.alarm = run.errands = None

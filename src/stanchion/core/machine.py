@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-#: How many task runs one turn advances before other executions, and a commit, get their turn.
-TURN = 400
 _LONGEST_MESSAGE = 64 * 1024
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
@@ -85,13 +83,20 @@ class Machine:
         run.due = True
         self.agenda.appendleft(run)
 
-    def turn(self, now: float) -> None:
-        """Takes the steps that are due. If the agenda is not empty afterwards, another turn is needed."""
+    def close(self) -> None:
+        """Drops what ties the execution to this machine; see `Execution.__del__`."""
+        for run in self.execution.runs:
+            run.forget_scratch()
+        self.agenda.clear()
+        vars(self).pop("host", None)
+
+    def turn(self, now: float, steps: int) -> None:
+        """Takes up to this many steps that are due. If the agenda is not empty afterwards, another turn is needed."""
         self.now = now
         execution, agenda, advance = self.execution, self.agenda, self._advance
         if self._alarms:
             self._ring_alarms()
-        for _ in range(TURN):
+        for _ in range(steps):
             if not agenda:
                 break
             run = agenda.popleft()

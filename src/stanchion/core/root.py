@@ -156,8 +156,11 @@ def _final_state(machine: Machine, root: Run, outcome: Outcome) -> tuple[str, Er
     if halt and (root.hard_halt or (outcome.state not in BAD and halt.state != SUCCESS)):
         return halt.state, halt.error
     execution = machine.execution
-    if outcome.state == SUCCESS and execution.failed_undos:
-        return WARNING, None
+    if outcome.state not in BAD and (halt or execution.failed_undos):
+        # An End sets aside the failures that were allowed, but not cleanup that failed.
+        failed = (run for run in execution.runs if run.result == FAILED and not run.superseded)
+        unclean = execution.failed_undos or any(run.node.branch == "finally" for run in failed)
+        return WARNING if unclean else SUCCESS, None
     if outcome.state == SUCCESS and (lineage := execution.origin.lineage):
         warns = any(node.policy.warns_after(lineage.spent) for node in execution.plan.nodes.values())
         return WARNING if warns else SUCCESS, None

@@ -1,6 +1,6 @@
 """What is known of an execution. Only facts change it, except the fields marked as scratch."""
 
-from collections import Counter, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -166,7 +166,7 @@ class Attempt(msgspec.Struct, eq=False, gc=False):
         return self.state in BAD and (error is None or error.unsure or error.code in _UNANSWERED)
 
 
-class Frame(msgspec.Struct, eq=False):
+class Frame(msgspec.Struct, eq=False, gc=False):
     """The task runs of one loop item, or those outside all loops."""
 
     loop: "Run | None" = None
@@ -203,7 +203,7 @@ class Frame(msgspec.Struct, eq=False):
         return [frame.index for frame in self.chain()][::-1]
 
 
-class Run(msgspec.Struct, eq=False):
+class Run(msgspec.Struct, eq=False, gc=False):
     """One task in one frame."""
 
     number: int
@@ -273,6 +273,9 @@ class Run(msgspec.Struct, eq=False):
     def history(self) -> tuple[str, ...]:
         return tuple(self.states)
 
+    def forget_scratch(self) -> None:
+        self.lane = self.body = self.handlers = self.undoing = self.errands = self.job = None
+
     @property
     def hard_halt(self) -> Halt | None:
         """An End lets running work finish; every other halt stops it."""
@@ -317,7 +320,7 @@ class Run(msgspec.Struct, eq=False):
         return f"<run {self.number} {self.node.id} {self.state}>"
 
 
-class LogLine(NamedTuple):
+class LogLine(msgspec.Struct, gc=False):
     at: float
     run: Run
     attempt: int | None
@@ -363,7 +366,7 @@ class Execution:
         self.cost = 0.0
         self.endings = 0
         #: Task runs by state. Only an action counts as RUNNING: anything else runs through what it holds.
-        self.leaves: Counter[str] = Counter()
+        self.leaves: defaultdict[str, int] = defaultdict(int)
         #: The executions that its Subflow tasks are waiting for.
         self.awaited_children: set[str] = set()
         #: The task runs that are held, and since when.
@@ -374,6 +377,13 @@ class Execution:
         self.interrupted = False
         self.restarts = 0
         self.begin_again()
+
+    def __del__(self) -> None:
+        # Task runs and frames are hidden from the collector, whose every full pass would otherwise stall the
+        # engine for as long as it takes to walk a large loop. So their cycles are broken here.
+        for run in getattr(self, "runs", ()):
+            run.frames = None
+            run.frame.runs.clear()
 
     def begin_again(self) -> None:
         self.queued = False
@@ -423,6 +433,11 @@ class Execution:
                 leaves[state] += 1
             run.state = state
             run.states.append(state)
+
+    def settle(self, run: Run, at: float, state: str, result: str) -> None:
+        self.endings = run.order = self.endings + 1
+        run.phase, run.ended_at, run.result = Phase.SETTLED, at, result
+        self.move(run, state)
 
     def log(self, line: LogLine) -> None:
         self.logs.append(line)

@@ -1,7 +1,7 @@
 """Everything that goes into one commit, and what may happen once it is on disk."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from typing import Any, TypeVar
 
 from stanchion.store import Store
@@ -21,6 +21,7 @@ class Batch:
         self.inserts: list[Sequence[Any]] = []
         self.updates: list[Sequence[Any]] = []
         self.failures: list[tuple[str, str]] = []
+        self.labels: dict[str, list[str]] = {}
         self.letters: list[Letter] = []
         self.consumed: list[str] = []
         self.notices: list[Notice] = []
@@ -57,11 +58,12 @@ class Batch:
     def commit(self) -> None:
         """May be called again after a StoreError."""
         store = self._store
-        tables: list[tuple[Callable[[Any], None], Sequence[object]]] = [
+        tables: list[tuple[Callable[[Any], None], Sized]] = [
             (store.journal.append, self.journal),
             (store.executions.insert, self.inserts),
             (store.executions.update, self.updates),
             (store.executions.note_failures, self.failures),
+            (store.executions.index_labels, self.labels),
             (store.inbox.post, self.letters),
             (store.inbox.remove, self.consumed),
             (store.notices.add, self.notices),

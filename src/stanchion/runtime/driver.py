@@ -41,6 +41,9 @@ Observer = Callable[[Execution, list[facts.Fact]], None]
 _FIRST_RETRY, _SLOWEST_RETRY = 0.05, 2.0
 #: Executions that set each other off can keep a commit waiting for at most this many turns.
 _MOST_TURNS = 2000
+#: The steps in one turn. A long loop takes shorter turns, of about a millisecond, while others are about.
+_LONG_TURN, _SHORT_TURN = 400, 60
+_COMPANY_LASTS = 1.0
 _MOST_ROUNDS = 3
 
 
@@ -65,6 +68,7 @@ class Driver:
         self._changes: list[Callable[[], None]] = []
         self._owner: str | None = None
         self._dirty: list[Live] = []
+        self._alone_from = 0.0
         self._flush: asyncio.Handle | None = None
         self._failed: Batch | None = None
         self._listeners: list[tuple[FlowRef, LoadedFlow]] = []
@@ -241,13 +245,16 @@ class Driver:
         """Gives every execution that has anything to store. One's turn may give another news, or create it."""
         queue, now = self._dirty, self.clock.now
         most = len(queue) + _MOST_TURNS
+        if len(self.live) > 1:
+            self._alone_from = self.loop.time() + _COMPANY_LASTS
+        steps = _LONG_TURN if self.loop.time() > self._alone_from else _SHORT_TURN
         for count, live in enumerate(queue):
             if count > most:
                 break
             live.is_dirty = False
             if not live.is_gone:
                 try:
-                    live.machine.turn(now())
+                    live.machine.turn(now(), steps)
                     if live.execution.origin.parent:
                         live.tell_parent(live.is_resting())
                 except Exception as error:
@@ -285,8 +292,10 @@ class Driver:
             ring_at = None if leaving else parks_at if alarm is None else min(alarm, parks_at or alarm)
         if ring_at != live.timer_at:
             live.set_timer(ring_at)
-        summary = (execution.state, len(execution.labels), len(execution.held), leaving)
-        if summary != live.written:
+        if (labels := live.relabel()) is not None:
+            batch.labels[live.id] = labels
+        summary = (execution.state, len(execution.held), leaving)
+        if summary != live.written or labels is not None:
             live.written = summary
             status = live.status(
                 None if leaving else self._owner, alarm if leaving and not resting else None, resting
@@ -308,6 +317,7 @@ class Driver:
 
     def _let_go(self, live: Live, wake_at: float | None, resting: bool) -> None:
         del self.live[live.id]
+        live.machine.close()
         self.watch.released(live.execution, wake_at, resting)
 
     def _give_up(self, live: Live, error: Exception) -> None:

@@ -24,6 +24,7 @@ from stanchion.store.ids import new_id
 from stanchion.store.notices import Notice
 from stanchion.store.people import AuditEntry, audit_entry
 from stanchion.store.queue import queue_name
+from stanchion.store.search import label_entry
 
 if TYPE_CHECKING:
     from stanchion.runtime.driver import Driver
@@ -56,6 +57,7 @@ class Live:
             execution, self, chain.advance, driver.settings, driver.random, driver.clock.now()
         )
         self._failures_seen, self._audited = len(execution.error_logs), len(execution.activity)
+        self._indexed_labels = dict(execution.labels) if next_seq else {}
         self.jobs: set[Job] = set()
         self.errands: set[asyncio.Task[None]] = set()
         #: The inbox rows that it has taken.
@@ -217,6 +219,13 @@ class Live:
                 entries.append(audit_entry(each.by, f"execution.{each.kind}", self.id, namespace, detail))
         self._audited = len(activity)
 
+    def relabel(self) -> list[str] | None:
+        """Its labels for the index, if they have changed since the last call."""
+        if self.execution.labels == self._indexed_labels:
+            return None
+        self._indexed_labels = dict(self.execution.labels)
+        return [label_entry(*label) for label in self.execution.secrets.mask(self._indexed_labels).items()]
+
     def identity(self) -> Identity:
         execution = self.execution
         origin, flow = execution.origin, execution.plan.flow
@@ -281,3 +290,4 @@ class Live:
             job.release()
         for task in self.errands:
             task.cancel()
+        self.machine.close()

@@ -4,6 +4,7 @@ Secrets are masked here, on the way out.
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -17,6 +18,8 @@ from stanchion.core.scope import all_labels, iso
 from stanchion.expressions import to_plain
 from stanchion.flow.loader import LoadedFlow
 from stanchion.store.executions import Summary
+
+_ENTRIES_PER_CHUNK = 200
 
 
 class Document(msgspec.Struct, rename="camel", gc=False):
@@ -309,8 +312,11 @@ class Execution:
 
     def iter_logs(self, start: int = 0) -> Iterator[LogLine]:
         mask, logs = self._state.secrets.mask_text, self._state.logs
-        for at, run, attempt, level, message in (logs[index] for index in range(start, len(logs))):
-            yield LogLine(iso(at), run.node.id or None, run.number, attempt, level, mask(message))
+        for line in (logs[index] for index in range(start, len(logs))):
+            run = line.run
+            yield LogLine(
+                iso(line.at), run.node.id or None, run.number, line.attempt, line.level, mask(line.message)
+            )
 
     @property
     def activity(self) -> list[Activity]:
@@ -366,8 +372,10 @@ class Execution:
         }
         for name, entries in lists.items():
             yield f',"{name}":['.encode()
-            for index, entry in enumerate(entries):
-                yield b"," + encode(entry) if index else encode(entry)
+            separator = b""
+            while part := list(islice(entries, _ENTRIES_PER_CHUNK)):
+                yield separator + encode(part)[1:-1]
+                separator = b","
             yield b"]"
         yield b"}"
 

@@ -24,6 +24,8 @@ POLL = 0.05
 #: A death changes nothing in the store, so owners are checked every so many polls.
 _POLLS_PER_ROLL_CALL = 10
 _CLAIMS_PER_COMMIT = 200
+#: A server loads a parked execution this long before its time, so that many which are due at once start on time.
+_LEAD = 15.0
 
 
 def _is_due_soon(live: Live) -> bool:
@@ -203,9 +205,8 @@ class Watch:
             logger.debug("The store does not answer: %s", error)
 
     def _take_due(self) -> None:
-        parked = self._store.executions.parked(
-            self._driver.clock.now(), _CLAIMS_PER_COMMIT + len(self.troubled)
-        )
+        soon = self._driver.clock.now() + _LEAD
+        parked = self._store.executions.parked(soon, _CLAIMS_PER_COMMIT + len(self.troubled))
         if self.take([execution_id for execution_id, _ in parked]):
             self._hurry()
 

@@ -81,6 +81,11 @@ class Database(ABC):
         """Mends a lost connection, which has lost its locks too. True if it had been lost."""
         return False
 
+    def insert(self, table: str, rows: Sequence[Parameters]) -> None:
+        """`table` may name its columns: `name (a, b)`."""
+        if rows:
+            self.change_many(f"INSERT INTO {table} VALUES ({placeholders(rows[0])})", rows)
+
     def row(self, sql: str, parameters: Parameters = ()) -> Row | None:
         rows = self.rows(sql, parameters)
         return rows[0] if rows else None

@@ -1,9 +1,9 @@
 """One row for each execution: a summary to list it by, and who drives it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from stanchion.store.database import Database, placeholders
+from stanchion.store.database import Database
 from stanchion.store.search import Search
 
 
@@ -48,8 +48,8 @@ class Summary(NamedTuple):
 
 
 _COLUMNS = (*Identity._fields, *Status._fields)
-_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM executions"
-_INSERT = f"INSERT INTO executions ({', '.join(_COLUMNS)}) VALUES ({placeholders(_COLUMNS)})"
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM"
+_TABLE = f"executions ({', '.join(_COLUMNS)})"
 _UPDATE = f"UPDATE executions SET {', '.join(f'{name} = ?' for name in Status._fields)} WHERE id = ?"
 
 
@@ -64,30 +64,37 @@ class Executions:
 
     def insert(self, rows: Sequence[Sequence[Any]]) -> None:
         """Each is an `Identity` followed by a `Status`."""
-        self._database.change_many(_INSERT, rows)
+        self._database.insert(_TABLE, rows)
 
     def update(self, rows: Sequence[Sequence[Any]]) -> None:
         """Each is a `Status` followed by the id."""
         self._database.change_many(_UPDATE, rows)
 
     def get(self, execution_id: str) -> Summary | None:
-        row = self._database.row(f"{_SELECT} WHERE id = ?", (execution_id,))
+        row = self._database.row(f"{_SELECT} executions WHERE id = ?", (execution_id,))
         return _summary(row) if row else None
 
     def search(self, search: Search) -> list[Summary]:
-        where, parameters = search.as_sql()
+        source, parameters, key = search.as_sql()
         order = "DESC" if search.newest_first else "ASC"
         limit = "" if search.limit is None else f"LIMIT {int(search.limit)}"
-        rows = self._database.rows(f"{_SELECT} WHERE {where} ORDER BY id {order} {limit}", parameters)
+        rows = self._database.rows(f"{_SELECT} {source} ORDER BY {key} {order} {limit}", parameters)
         return [_summary(row) for row in rows]
 
     def count(self, search: Search) -> int:
-        where, parameters = search.as_sql()
-        return int(self._database.value(f"SELECT COUNT(*) FROM executions WHERE {where}", parameters))
+        source, parameters, _ = search.as_sql()
+        return int(self._database.value(f"SELECT COUNT(*) FROM {source}", parameters))
 
     def note_failures(self, rows: Sequence[tuple[str, str]]) -> None:
         """Each is an error code, and an execution in which an attempt failed with it."""
         self._database.change_many("INSERT INTO failures VALUES (?, ?) ON CONFLICT DO NOTHING", rows)
+
+    def index_labels(self, labels: Mapping[str, Sequence[str]]) -> None:
+        """Each execution's `label_entry`s replace those that it had."""
+        self._database.change_many("DELETE FROM labels WHERE execution = ?", [(id,) for id in labels])
+        self._database.insert(
+            "labels", [(label, id) for id, entries in labels.items() for label in set(entries)]
+        )
 
     def reserve(self, key: str, execution_id: str) -> str:
         """Gives the execution that holds the key: this one, unless another was first."""

@@ -26,7 +26,7 @@ class Journal:
 
     def append(self, rows: Sequence[JournalRow]) -> None:
         # The primary key is the last fence: of two engines that both believe they own an execution, one fails.
-        self._database.change_many("INSERT INTO journal VALUES (?, ?, ?)", rows)
+        self._database.insert("journal", rows)
 
     def has(self, row: JournalRow) -> bool:
         query = "SELECT facts FROM journal WHERE execution = ? AND seq = ?"

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from stanchion.errors import Conflict, NotFound, Refusal
 from stanchion.settings import Settings
 from stanchion.store import connect
-from stanchion.store.database import Database, Row, StoreError, placeholders
+from stanchion.store.database import Database, Row, StoreError
 from stanchion.store.schema import migrate, stored_version
 from stanchion.store.sqlite import FILE_NAME, Sqlite
 from stanchion.store.triggers import SERVER_LOCK
@@ -54,7 +54,7 @@ def _fill(target: Database, table: str, columns: str, rows: Iterable[Row]) -> in
     target.change(f"DELETE FROM {table}")  # a new store has its format in `meta`
     count, remaining = 0, iter(rows)
     while part := list(islice(remaining, _ROWS_AT_ONCE)):
-        target.change_many(f"INSERT INTO {table} ({columns}) VALUES ({placeholders(part[0])})", part)
+        target.insert(f"{table} ({columns})", part)
         count += len(part)
     return count
 

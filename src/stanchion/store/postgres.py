@@ -21,7 +21,7 @@ _SESSION = """
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
 
-
+_WORTH_COPYING = 6
 _OPEN: "WeakSet[psycopg.Connection[Row]]" = WeakSet()
 
 
@@ -98,6 +98,17 @@ class Postgres(Database):
             return
         try:
             self.connection.cursor().executemany(_native(sql), rows)
+        except (psycopg.Error, UnicodeError) as error:
+            raise _failed(error) from None
+
+    def insert(self, table: str, rows: Sequence[Parameters]) -> None:
+        if len(rows) < _WORTH_COPYING:
+            super().insert(table, rows)
+            return
+        try:
+            with self.connection.cursor().copy(f"COPY {table} FROM STDIN".encode()) as copy:
+                for row in rows:
+                    copy.write_row(row)
         except (psycopg.Error, UnicodeError) as error:
             raise _failed(error) from None
 

@@ -14,6 +14,7 @@ DEPENDENT_TABLES = (
     "files",
     "starts",
     "failures",
+    "labels",
     "notices",
     "notices_read",
     "outbox",

@@ -57,6 +57,8 @@ MIGRATIONS = [
     CREATE TABLE dependencies (
         namespace {key}, name {key}, health TEXT NOT NULL, PRIMARY KEY (namespace, name)
     ) {clustered};
+    CREATE TABLE labels (label {key}, execution {key}, PRIMARY KEY (label, execution)) {clustered};
+    CREATE INDEX labels_by_execution ON labels (execution);
     CREATE TABLE starts (key {key} PRIMARY KEY, execution {key} NOT NULL) {clustered};
     CREATE TABLE failures (code {key}, execution {key}, PRIMARY KEY (code, execution)) {clustered};
     """

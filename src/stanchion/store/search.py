@@ -1,5 +1,6 @@
 """Which executions to list."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
@@ -31,22 +32,34 @@ class Search(msgspec.Struct, frozen=True, kw_only=True):
     limit: int | None = None
     newest_first: bool = False
 
-    def as_sql(self) -> tuple[str, list[object]]:
-        tests = list(self._tests())
+    def as_sql(self) -> tuple[str, list[object], str]:
+        """What follows FROM, its parameters, and the column to order by."""
+        lookups = [("labels", "label", label_entry(*label)) for label in (self.labels or {}).items()]
+        lookups += [] if self.attempt_code is None else [("failures", "code", self.attempt_code)]
+        source, key = "executions", "id"
+        tests: list[_Test] = [
+            (f"EXISTS (SELECT 1 FROM {table} WHERE {column} = ? AND execution = id)", [value])
+            for table, column, value in lookups
+        ]
+        if lookups:
+            # Walking that index in order ends with the page, however common or rare the value is.
+            table, column, value = lookups[0]
+            source, key = f"{table} found CROSS JOIN executions", "found.execution"
+            tests[0] = f"found.{column} = ? AND id = found.execution", [value]
+        tests += self._tests(key)
         where = " AND ".join(test for test, _ in tests) or "1 = 1"
-        return where, [value for _, values in tests for value in values]
+        return f"{source} WHERE {where}", [value for _, values in tests for value in values], key
 
-    def _tests(self) -> Iterator[_Test]:
+    def _tests(self, key: str) -> Iterator[_Test]:
         # A namespace narrows the least, so beside another test `|| ''` keeps the planner off its index.
-        narrowed = self.flow_id or self.states or self.error_code or self.attempt_code or self.parent_id
+        narrowed = self.flow_id or self.states or self.error_code or self.parent_id
         single = {
             "namespace || '' = ?" if narrowed else "namespace = ?": self.namespace,
             "flow_id = ?": self.flow_id,
             "error_code = ?": self.error_code,
-            "id IN (SELECT execution FROM failures WHERE code = ?)": self.attempt_code,
             "parent_id = ?": self.parent_id,
-            "id < ?": min(filter(None, (self.before, _bound(self.until))), default=None),
-            "id > ?": max(filter(None, (self.after, _bound(self.since))), default=None),
+            f"{key} < ?": min(filter(None, (self.before, _bound(self.until))), default=None),
+            f"{key} > ?": max(filter(None, (self.after, _bound(self.since))), default=None),
         }
         yield from ((test, [value]) for test, value in single.items() if value is not None)
         if self.states:
@@ -54,9 +67,11 @@ class Search(msgspec.Struct, frozen=True, kw_only=True):
         if self.namespaces is not None:
             below = " OR ".join(["substr(namespace || '.', 1, ?) = ?"] * len(self.namespaces)) or "1 = 0"
             yield f"({below})", [value for name in self.namespaces for value in (len(name) + 1, f"{name}.")]
-        for key, value in (self.labels or {}).items():
-            # Unlike LIKE, this means the same in both databases.
-            yield "replace(labels, ?, '') <> labels", [msgspec.json.encode({key: value}).decode()[1:-1]]
+
+
+def label_entry(key: str, value: str) -> str:
+    """Of a fixed size, since a label can be longer than an index allows."""
+    return hashlib.blake2b(msgspec.json.encode((key, value)), digest_size=12).hexdigest()
 
 
 def _bound(moment: float | None) -> str | None:
