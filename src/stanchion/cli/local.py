@@ -1,16 +1,16 @@
 """The workspace of a command that opens the store itself, and is the engine while it runs."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from stanchion.cli.options import with_files
 from stanchion.cli.workspace import Recovery, Report, Target
-from stanchion.errors import NotFound, Refusal
+from stanchion.errors import Refusal
 from stanchion.flow.inputs import Input
 from stanchion.flow.loader import LoadedFlow
 from stanchion.flow.waits import Pause, Wait
+from stanchion.runtime import secrets
 from stanchion.runtime.engine import Engine
 from stanchion.runtime.results import ExecutionSummary, Preview, summarize
 from stanchion.settings import Settings
@@ -135,9 +135,7 @@ class LocalWorkspace:
                         yield from declared or ()
 
     async def signal(self, execution_id: str, name: str, data: Any, reason: str | None) -> None:
-        await self._engine.signal(execution_id, name, data, wait=False)
-        if reason:
-            await self._engine.comment(execution_id, reason)
+        await self._engine.signal(execution_id, name, data, reason=reason, wait=False)
 
     async def answer(self, execution_id: str, target: Target, approved: bool, reason: str | None) -> None:
         await self._engine.answer(
@@ -159,16 +157,13 @@ class LocalWorkspace:
         )
 
     async def set_secret(self, name: str, value: str) -> None:
-        if not re.fullmatch(r"\w[\w.-]{0,99}", name, re.ASCII):
-            raise Refusal(f"{name!r} cannot name a secret: use up to 100 letters, digits, '_', '.' and '-'")
-        self._engine.store.secrets.put(name, value)
+        secrets.set_secret(self._engine.store, name, value)
 
     async def secret_names(self) -> list[str]:
         return self._engine.store.secrets.names()
 
     async def delete_secret(self, name: str) -> None:
-        if not self._engine.store.secrets.delete(name):
-            raise NotFound(f"there is no secret '{name}'")
+        secrets.delete_secret(self._engine.store, name)
 
     # The modules for connections bring the network libraries with them, so each is imported on use.
 

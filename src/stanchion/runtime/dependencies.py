@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Literal
 
 from stanchion.core.breakers import BreakerState, Health
 from stanchion.core.scope import iso
 from stanchion.core.state import Person
+from stanchion.durations import seconds
 from stanchion.errors import NotFound
 from stanchion.flow.dependencies import Dependency
 from stanchion.flow.problems import suggestion
@@ -14,6 +16,26 @@ from stanchion.runtime.driver import Driver
 from stanchion.runtime.gates import of_the_living
 from stanchion.runtime.results import Document
 from stanchion.store.people import audit_entry
+
+
+class BreakerLimits(Document):
+    failures: int
+    #: In seconds.
+    cooldown: float
+    when_open: Literal["wait", "fail"]
+
+
+class Limits(Document):
+    breaker: BreakerLimits | None
+    rate_limit: str | None
+    concurrency: int | None
+    retry_budget: str | None
+
+
+def _limits(declared: Dependency) -> Limits:
+    own = declared.breaker
+    breaker = BreakerLimits(own.failures, seconds(own.cooldown), own.when_open) if own else None
+    return Limits(breaker, declared.rate_limit, declared.concurrency, declared.retry_budget)
 
 
 class DependencyStatus(Document):
@@ -30,7 +52,12 @@ class DependencyStatus(Document):
     held_until: str | None
     calls_under_way: int
     #: What each stored flow declares for it, by flow id.
-    flows: dict[str, Dependency]
+    flows: dict[str, Limits]
+
+
+def is_within(namespace: str, namespaces: Sequence[str] | None) -> bool:
+    """Whether it is one of them or lies below one. None stands for all."""
+    return namespaces is None or f"{namespace}.".startswith(tuple(f"{name}." for name in namespaces))
 
 
 class Dependencies:
@@ -44,11 +71,10 @@ class Dependencies:
         for _, flow in driver.catalog.loaded(driver.store.flows.current()):
             for name, limits in (flow.definition.dependencies or {}).items():
                 declared.setdefault((flow.namespace, name), {})[flow.id] = limits
-        below = None if namespaces is None else tuple(f"{name}." for name in namespaces)
         return [
             self._describe(*key, known.get(key) or Health(), flows)
             for key, flows in sorted(declared.items())
-            if below is None or f"{key[0]}.".startswith(below)
+            if is_within(key[0], namespaces)
         ]
 
     def _describe(
@@ -66,7 +92,7 @@ class Dependencies:
             tripped_by=health.tripped_by,
             held_until=iso(health.held_until) if health.held_until > now else None,
             calls_under_way=sum(health.calls.values()),
-            flows=flows,
+            flows={flow_id: _limits(declared) for flow_id, declared in flows.items()},
         )
 
     def get(self, namespace: str, name: str) -> DependencyStatus:

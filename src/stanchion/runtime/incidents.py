@@ -1,7 +1,7 @@
 """Incidents: failed and held executions with one cause, which an operator mends together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -15,6 +15,7 @@ from stanchion.core.state import Execution, Person, Run
 from stanchion.errors import NotFound, Refusal
 from stanchion.runtime import operations
 from stanchion.runtime.catalog import system_user
+from stanchion.runtime.dependencies import is_within
 from stanchion.runtime.driver import Driver
 from stanchion.runtime.live import Live
 from stanchion.runtime.results import Document
@@ -55,7 +56,15 @@ class Remedy(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     latest: bool = False
     #: Also act on those in which a write may have happened.
     include_unknown: bool = False
+    #: The executions that a preview showed, so that none that has joined since is acted on unseen.
+    only: Sequence[str] | None = None
     reason: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.action == "skip" and self.latest:
+            raise Refusal("only a restart can move to the newest revision")
+        if self.action == "restart" and self.output is not None:
+            raise Refusal("only a skip takes an output")
 
 
 class Prospect(Document):
@@ -75,6 +84,12 @@ class IncidentPreview(Document):
     unknown: list[Prospect]
     refused: list[Prospect]
 
+    def chosen(self, remedy: Remedy) -> list[str]:
+        """The executions that the remedy acts on."""
+        return [
+            each.execution_id for each in (*self.ready, *(self.unknown if remedy.include_unknown else ()))
+        ]
+
 
 class Progress(Document):
     """After one execution has been dealt with."""
@@ -92,13 +107,13 @@ class Incidents:
     def all(self, namespaces: Sequence[str] | None = None) -> list[Incident]:
         """The one last seen comes first. `namespaces` takes in those below them."""
         found = (self._describe(group) for group in self._stored.groups())
-        below = None if namespaces is None else tuple(f"{name}." for name in namespaces)
-        return [each for each in found if below is None or f"{each.namespace}.".startswith(below)]
+        return [each for each in found if is_within(each.namespace, namespaces)]
 
-    def get(self, incident_id: str) -> Incident:
-        if not (groups := self._stored.groups(incident_id)):
-            raise NotFound(f"there is no incident '{incident_id}'; it ends with its last failed execution")
-        return self._describe(groups[0])
+    def get(self, incident_id: str, namespaces: Sequence[str] | None = None) -> Incident:
+        for incident in map(self._describe, self._stored.groups(incident_id)):
+            if is_within(incident.namespace, namespaces):
+                return incident
+        raise NotFound(f"there is no incident '{incident_id}'; it ends with its last failed execution")
 
     def _describe(self, group: Group) -> Incident:
         summary = self._driver.store.executions.get(group.newest)
@@ -126,31 +141,37 @@ class Incidents:
 
     async def preview(self, incident_id: str, remedy: Remedy) -> IncidentPreview:
         preview = IncidentPreview(self.get(incident_id), [], [], [])
-        for count, execution_id in enumerate(self._stored.members(incident_id), 1):
+        members = self._stored.members(incident_id)
+        if remedy.only is not None:
+            members = list(filter(set(remedy.only).__contains__, members))
+        for count, execution_id in enumerate(members, 1):
             prospect, _ = self._rehearse(preview.incident, execution_id, remedy, system_user())
-            (
-                preview.refused
-                if prospect.refusal
-                else preview.unknown
-                if prospect.unknown
-                else preview.ready
-            ).append(prospect)
+            if prospect.refusal:
+                preview.refused.append(prospect)
+            else:
+                (preview.unknown if prospect.unknown else preview.ready).append(prospect)
             if count % _READS_PER_TURN == 0:
                 await asyncio.sleep(0)
         return preview
 
     async def mend(
-        self, incident_id: str, remedy: Remedy, per_second: float = 5, by: Person | None = None
+        self,
+        incident_id: str,
+        remedy: Remedy,
+        per_second: float = 5,
+        by: Person | None = None,
+        is_stopped: Callable[[], bool] = lambda: False,
     ) -> AsyncIterator[Progress]:
         """Deals with its executions, oldest first, at this pace. Each step is on disk when it is reported, and
         those that it does not reach stay in the incident, so it can be stopped and begun again at any time."""
         if not per_second > 0:
             raise Refusal("the pace must be more than 0 executions a second")
         driver, preview = self._driver, await self.preview(incident_id, remedy)
-        chosen = [*preview.ready, *(preview.unknown if remedy.include_unknown else ())]
-        due = 0.0
-        for done, execution_id in enumerate((each.execution_id for each in chosen), 1):
+        chosen, due = preview.chosen(remedy), 0.0
+        for done, execution_id in enumerate(chosen, 1):
             await driver.clock.sleep_until(due)
+            if is_stopped():
+                return
             due = driver.clock.now() + 1 / per_second
             refusal = await self._mend_one(preview.incident, execution_id, remedy, by or system_user())
             yield Progress(execution_id, refusal, done, len(chosen))

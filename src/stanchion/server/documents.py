@@ -1,6 +1,6 @@
 """The JSON that the API takes and gives, beyond what `runtime.results` describes. The remote CLI shares it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -96,6 +96,8 @@ class ExecutionHeading(Document):
     parent_id: str | None
     trigger_id: str | None
     trigger: dict[str, Any] | None
+    #: Tasks whose undo failed, so that their effect may still be in place.
+    failed_undos: list[str]
     next_steps: list[Step]
 
 
@@ -158,6 +160,54 @@ class SignalRequest(Reasoned, kw_only=True):
 
 class CommentRequest(Body, kw_only=True):
     text: Annotated[str, Meta(min_length=1, max_length=10_000)]
+
+
+class RemedyRequest(Reasoned, kw_only=True):
+    """For a held execution, a restart is a retry of its task."""
+
+    action: Literal["restart", "skip"] = "restart"
+    #: For a skip: the output that each is given.
+    output: Any = None
+    #: For a restart: moves to the flow's newest revision.
+    latest: bool = False
+    #: Also acts on those in which a write may have happened.
+    include_unknown: bool = False
+    #: The executions that a preview showed. Without it, all that are in the incident now.
+    only: list[Id] | None = None
+
+
+class MendRequest(RemedyRequest, kw_only=True):
+    #: Executions a second.
+    rate: Annotated[float, Meta(gt=0)] = 5
+
+
+class Mending(Document):
+    """A restart or a skip of an incident's executions, which the server works through."""
+
+    id: str
+    incident_id: str
+    namespace: str
+    flow_id: str
+    action: Literal["restart", "skip"]
+    rate: float
+    by: str
+    started_at: str
+    state: Literal["RUNNING", "DONE", "STOPPED", "FAILED"]
+    total: int
+    #: How many have been dealt with, and how many of those were refused.
+    done: int
+    refused: int
+    #: Why it FAILED.
+    problem: str | None
+
+
+class MendingStep(Document):
+    execution_id: str
+    refusal: str | None
+
+
+class MendingDetail(Mending):
+    steps: list[MendingStep]
 
 
 class StoredFile(Document):

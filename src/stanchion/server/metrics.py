@@ -1,14 +1,17 @@
 """Prometheus metrics. Counters cover what this process has driven; gauges are read from the store."""
 
 from collections.abc import Iterable, Iterator
+from typing import get_args
 
 from litestar import Response, get
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from stanchion.core.breakers import BreakerState
 from stanchion.core.facts import Fact
 from stanchion.core.state import CREATED, KILLING, PAUSED, QUEUED, RETRYING, RUNNING, Execution
+from stanchion.runtime.dependencies import Dependencies
 from stanchion.runtime.driver import Driver
 from stanchion.server.access import TheCaller, TheEngine
 from stanchion.server.observing import ended_attempts, has_ended
@@ -108,12 +111,33 @@ class _Readings(Collector):
         for state in _UNFINISHED:
             unfinished.add_metric([state], counts.get(state, 0))
         yield unfinished
+        yield from self._outages()
         stopped = sum(each.stopped_by is not None for each in Schedules(database).all().values())
         yield GaugeMetricFamily(
             "stanchion_schedules_stopped", "Schedules that stopAfter stopped.", value=stopped
         )
         yield GaugeMetricFamily(
             "stanchion_outbox", "Notifications yet to be mailed.", value=Outbox(database).size()
+        )
+
+    def _outages(self) -> Iterator[Metric]:
+        labels = ["namespace", "dependency"]
+        states = GaugeMetricFamily(
+            "stanchion_breaker_state", "1 for the state that it is in.", labels=[*labels, "state"]
+        )
+        calls = GaugeMetricFamily("stanchion_dependency_calls", "Calls under way.", labels=labels)
+        for each in Dependencies(self._driver).all():
+            calls.add_metric([each.namespace, each.name], each.calls_under_way)
+            for state in get_args(BreakerState):
+                states.add_metric([each.namespace, each.name, state], state == each.state)
+        yield states
+        yield calls
+        groups = self._driver.store.incidents.groups()
+        yield GaugeMetricFamily(
+            "stanchion_incidents", "Causes of failed and held executions.", value=len(groups)
+        )
+        yield GaugeMetricFamily(
+            "stanchion_executions_held", "Waiting for an operator.", value=sum(each.held for each in groups)
         )
 
 

@@ -1,6 +1,8 @@
-"""The inbox: waits that a person can answer, to-dos, and notifications."""
+"""The inbox: waits that a person can answer, held tasks, to-dos, and notifications."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Annotated, Any, Literal
 
@@ -12,11 +14,11 @@ from stanchion.core.commands import open_waits
 from stanchion.core.scope import iso
 from stanchion.core.state import PAUSED, RETRYING, RUNNING, Execution, Person, Run
 from stanchion.errors import Conflict, Forbidden, NotFound, Refusal
-from stanchion.flow.task import Task
+from stanchion.flow.task import Skippable, Task
 from stanchion.flow.values import inputs_schema
 from stanchion.flow.waits import Approval, Pause, Wait
 from stanchion.runtime import operations
-from stanchion.runtime.results import Document
+from stanchion.runtime.results import Document, ErrorInfo, describe_run
 from stanchion.server.access import Caller, TheCaller, TheEngine
 from stanchion.server.mail import is_named
 from stanchion.store.database import StoreError
@@ -55,6 +57,29 @@ class OpenWaits(Document):
     next: str | None
 
 
+class HeldTask(Document):
+    """Answered through the execution's `retry`, `skip` or `fail`."""
+
+    execution_id: str
+    namespace: str
+    flow_id: str
+    task_id: str
+    values: list[str]
+    indexes: list[int]
+    since: str
+    error: ErrorInfo | None
+    #: It is a write that got no answer, so a retry may repeat it.
+    may_have_happened: bool
+    skippable: bool
+    #: A JSON Schema of the output that a skip must give.
+    schema: dict[str, Any] | None
+
+
+class HeldTasks(Document):
+    items: list[HeldTask]
+    next: str | None
+
+
 class Todo(Document):
     id: str
     execution_id: str
@@ -76,7 +101,7 @@ class Todos(Document):
 
 class Notification(Document):
     id: str
-    #: shield, approval or todo.
+    #: shield, approval, todo, hold, or undo: one that failed.
     kind: str
     task_id: str
     text: str
@@ -142,6 +167,22 @@ def _waits_for(person: Person, execution: Execution) -> list[OpenWait]:
     ]
 
 
+def _waiting_on(caller: Caller, after: str | None) -> Search:
+    """One branch of an execution may wait while another works."""
+    return Search(namespaces=caller.namespaces("operator"), states=(PAUSED, RUNNING, RETRYING), after=after)
+
+
+@contextmanager
+def _unless_damaged() -> Iterator[None]:
+    """One damaged execution must not hide the others."""
+    try:
+        yield
+    except StoreError:
+        raise
+    except Refusal:
+        pass
+
+
 @get("/api/v1/inbox/waits", tags=_TAGS)
 async def list_open_waits(
     engine: TheEngine, caller: TheCaller, after: Cursor = None, limit: Limit = 100
@@ -156,21 +197,49 @@ async def list_open_waits(
         plan = driver.catalog.plan(driver.catalog.find(namespace, flow_id, revision)[0])
         return any(_is_answerable(node.task) for node in plan.nodes.values())
 
-    # One branch of an execution may wait while another works.
-    search = Search(namespaces=caller.namespaces("operator"), states=(PAUSED, RUNNING, RETRYING), after=after)
     items: list[OpenWait] = []
-    for identity, status in engine.store.executions.search(search):
-        try:
+    for identity, status in engine.store.executions.search(_waiting_on(caller, after)):
+        with _unless_damaged():
             if has_waits(identity.namespace, identity.flow_id, status.revision):
                 items += _waits_for(caller.person, operations.read(driver, identity.id))
                 await asyncio.sleep(0)
-        except StoreError:
-            raise
-        except Refusal:
-            continue  # one damaged execution must not hide the others
         if len(items) >= limit:
             return OpenWaits(items, identity.id)
     return OpenWaits(items, None)
+
+
+def _held_task(execution: Execution, run: Run) -> HeldTask:
+    flow, shown, skippable = execution.plan.flow, describe_run(execution, run), run.node.task.skippable
+    return HeldTask(
+        execution.id,
+        flow.namespace,
+        flow.id,
+        shown.task_id,
+        shown.values,
+        shown.indexes,
+        iso(execution.held[run]),
+        shown.error,
+        shown.may_have_happened,
+        bool(skippable),
+        skippable.output_schema if isinstance(skippable, Skippable) else None,
+    )
+
+
+@get("/api/v1/inbox/holds", tags=_TAGS)
+async def list_held_tasks(
+    engine: TheEngine, caller: TheCaller, after: Cursor = None, limit: Limit = 100
+) -> HeldTasks:
+    """The failed tasks that wait for the caller to decide, oldest first. A page holds whole executions."""
+    items: list[HeldTask] = []
+    for identity, status in engine.store.executions.search(_waiting_on(caller, after)):
+        if status.cause:
+            with _unless_damaged():
+                execution = operations.read(engine.driver, identity.id)
+                items += [_held_task(execution, run) for run in execution.held]
+                await asyncio.sleep(0)
+        if len(items) >= limit:
+            return HeldTasks(items, identity.id)
+    return HeldTasks(items, None)
 
 
 def _todo(notice: Notice, caller: Caller) -> Todo:
@@ -251,4 +320,11 @@ async def mark_notifications_read(engine: TheEngine, caller: TheCaller, data: JS
     await driver.transact(lambda: driver.batch.write_now(write))
 
 
-routes = [list_open_waits, list_todos, complete_todo, list_notifications, mark_notifications_read]
+routes = [
+    list_open_waits,
+    list_held_tasks,
+    list_todos,
+    complete_todo,
+    list_notifications,
+    mark_notifications_read,
+]

@@ -17,17 +17,19 @@ NEEDS = {
     **dict.fromkeys(
         """listFlows listNamespaces getFlowSchema previewRetry listExecutions listAttempts countExecutions
         streamEvents listConnectionTypes getMe listOpenWaits listTodos completeTodo listNotifications
-        markNotificationsRead listTriggers""".split(),  # noqa: SIM905
+        markNotificationsRead listTriggers listHeldTasks listIncidents listMendings
+        listDependencies""".split(),  # noqa: SIM905
         (ANYONE, None),
     ),
     **dict.fromkeys(
         """getFlow listRevisions getExecution getExecutionOverview listTaskRuns getTaskRun listLogs listForms
-        getExecutionFlow downloadFile previewRestart previewReplay""".split(),  # noqa: SIM905
+        getExecutionFlow downloadFile previewRestart previewReplay getIncident previewRemedy getMending""".split(),  # noqa: SIM905
         ("viewer", HERE),
     ),
     **dict.fromkeys(
         """startExecution skipTask restartExecution replayExecution resumeExecution uploadFile signalExecution
-        approveExecution rejectExecution killExecution commentOnExecution enableTrigger""".split(),  # noqa: SIM905
+        approveExecution rejectExecution killExecution commentOnExecution enableTrigger retryTask failTask
+        mendIncident stopMending tripBreaker resetBreaker""".split(),  # noqa: SIM905
         ("operator", HERE),
     ),
     **dict.fromkeys(["saveFlow", "updateFlow", "deleteFlow", "tryTask", "tryMapper"], ("editor", HERE)),
@@ -56,7 +58,12 @@ def test_every_route_with_every_role_and_with_none(server):
     server.save(UPLOAD)
     stored = ok(server.api.post("/executions/shop/upload", files={"report": ("a.txt", b"a")}))["inputs"]
     steps = {"namespace": "shop", "flow": "hello", "id": failed, "number": "1"}
+    incident = ok(server.api.get("/incidents"))[0]["id"]
+    mending = ok(server.api.post(f"/incidents/{incident}/mend", json={"only": []}))["id"]
+    steps |= {"incident": incident, "mending": mending}
+    server.run(BROKEN)  # keeps the incident open while the first is restarted
     bodies = {
+        "mendIncident": {"only": []},
         "updateFlow": {"source": HELLO},
         "validateFlow": {"source": HELLO},
         "tryTask": {"source": HELLO, "task": "greet"},
@@ -90,7 +97,7 @@ def test_every_route_with_every_role_and_with_none(server):
                 method, url, params={"uri": stored["report"], "name": "a"}, **body
             ) as response:
                 text = "" if name == "streamEvents" else response.read().decode()
-            is_hidden = response.status_code == 404 and "there is no execution" in text
+            is_hidden = response.status_code == 404 and re.search("is no (execution|incident|mending)", text)
             got = (
                 response.status_code
                 if response.status_code in (401, 403)

@@ -18,7 +18,6 @@ from stanchion.runtime.results import Document, Execution, Preview
 from stanchion.server.access import AnyRequest, Caller, TheCaller, TheEngine, require_on_execution
 from stanchion.server.api.common import TAKES_BYTES, InPath, Wait, execution_response, require_own_files
 from stanchion.server.api.reading import read
-from stanchion.server.audit_queue import AuditQueue
 from stanchion.server.documents import (
     CommentRequest,
     ExecutionHeading,
@@ -33,18 +32,8 @@ from stanchion.server.documents import (
     Targeted,
 )
 from stanchion.store.files import new_uri
-from stanchion.store.people import audit_entry
 
 Answer = Response[ExecutionHeading]
-
-
-def _audit(engine: Engine, caller: Caller, action: str, execution_id: str, *details: str | None) -> None:
-    execution = read(engine, caller, execution_id)
-    detail = execution.secrets.mask_text(": ".join(filter(None, details)))
-    namespace, queue = execution.plan.flow.namespace, engine.driver.shared(AuditQueue)
-    entry = audit_entry(caller.person.name, f"execution.{action}", execution_id, namespace, detail)
-    queue.add(engine.store.database, entry)
-    queue.flush()
 
 
 async def _answer(engine: Engine, execution: Execution, wait: bool) -> Answer:
@@ -59,7 +48,9 @@ def _target(data: Targeted) -> m.Target:
     return m.Target(data.task, data.values, data.indexes)
 
 
-def _addressee(engine: Engine, caller: Caller, id: str, message: m.Resume | m.Answer | m.SendSignal) -> str:
+def _addressee(
+    engine: Engine, caller: Caller, id: str, message: m.Resume | m.Answer | m.SendSignal | m.Release
+) -> str:
     """The engine passes an answer on to a paused child, whose namespace may be another."""
     require_on_execution(engine, caller, "viewer", id)
     return way_to_wait(engine.driver, id, message)[-1]
@@ -69,21 +60,50 @@ def _addressee(engine: Engine, caller: Caller, id: str, message: m.Resume | m.An
 async def skip_task(
     engine: TheEngine, caller: TheCaller, id: InPath, data: JSONBody[SkipRequest], wait: Wait = False
 ) -> Answer:
-    """Skips a skippable task that the execution failed on, and carries on after it."""
+    """Skips a skippable task that the execution failed or is held on, and carries on after it."""
     require_on_execution(engine, caller, "operator", id)
     require_own_files(engine, caller, data.output)
     execution = await engine.skip(
         id, data.task, output=data.output, **_item(data), reason=data.reason, by=caller.person, wait=False
     )
-    _audit(engine, caller, "skip", id, data.task, data.reason)
     return await _answer(engine, execution, wait)
+
+
+async def _release(engine: Engine, caller: Caller, id: str, retry: bool, data: Targeted) -> Execution:
+    addressee = _addressee(engine, caller, id, m.Release(target=_target(data), retry=retry))
+    require_on_execution(engine, caller, "operator", addressee)
+    return await engine.release(
+        id, data.task, retry=retry, **_item(data), reason=data.reason, by=caller.person, wait=False
+    )
+
+
+@post("/executions/{id:str}/retry", status_code=200)
+async def retry_task(
+    engine: TheEngine,
+    caller: TheCaller,
+    id: InPath,
+    data: JSONBody[Targeted | None] = None,
+    wait: Wait = False,
+) -> Answer:
+    """Tries a held task again, with fresh retry counts."""
+    return await _answer(engine, await _release(engine, caller, id, True, data or Targeted()), wait)
+
+
+@post("/executions/{id:str}/fail", status_code=200)
+async def fail_task(
+    engine: TheEngine,
+    caller: TheCaller,
+    id: InPath,
+    data: JSONBody[Targeted | None] = None,
+    wait: Wait = False,
+) -> Answer:
+    """Lets a held task's failure go on its way, to the undo lists and the handlers."""
+    return await _answer(engine, await _release(engine, caller, id, False, data or Targeted()), wait)
 
 
 async def _restart(engine: Engine, caller: Caller, id: str, data: RestartRequest) -> Execution:
     require_on_execution(engine, caller, "operator", id)
-    execution = await engine.restart(id, latest=data.latest, reason=data.reason, by=caller.person, wait=False)
-    _audit(engine, caller, "restart", id, data.reason)
-    return execution
+    return await engine.restart(id, latest=data.latest, reason=data.reason, by=caller.person, wait=False)
 
 
 @post("/executions/{id:str}/restart", status_code=200)
@@ -121,7 +141,6 @@ async def replay_execution(
     replay = await engine.replay(
         id, data.task, **_item(data), latest=data.latest, reason=data.reason, by=caller.person, wait=False
     )
-    _audit(engine, caller, "replay", id, f"as {replay.id}", data.reason)
     return await _answer(engine, replay, wait)
 
 
@@ -151,7 +170,6 @@ async def resume_execution(
     execution = await engine.resume(
         id, data.inputs, task_id=data.task, **_item(data), reason=data.reason, by=caller.person, wait=False
     )
-    _audit(engine, caller, "resume", id, data.task, data.reason)
     return await _answer(engine, execution, wait)
 
 
@@ -180,10 +198,9 @@ async def signal_execution(
     addressee = _addressee(engine, caller, id, m.SendSignal(name=data.name))
     require_on_execution(engine, caller, "operator", addressee)
     require_own_files(engine, caller, data.data)
-    execution = await engine.signal(id, data.name, data.data, by=caller.person, wait=False)
-    if data.reason:
-        await engine.comment(id, data.reason, by=caller.person)
-    _audit(engine, caller, "signal", id, data.name, data.reason)
+    execution = await engine.signal(
+        id, data.name, data.data, reason=data.reason, by=caller.person, wait=False
+    )
     return await _answer(engine, execution, wait)
 
 
@@ -194,11 +211,9 @@ async def _decide(engine: Engine, caller: Caller, id: str, approved: bool, data:
     # Where a flow names its approvers, the engine holds the caller to that list, and no role is needed.
     if not approvals or not all(wait.approvers for wait in approvals):
         require_on_execution(engine, caller, "operator", addressee)
-    execution = await engine.answer(
+    return await engine.answer(
         id, approved, data.reason, task_id=data.task, **_item(data), by=caller.person, wait=False
     )
-    _audit(engine, caller, "approve" if approved else "reject", id, data.task, data.reason)
-    return execution
 
 
 @post("/executions/{id:str}/approve", status_code=200)
@@ -227,9 +242,7 @@ async def reject_execution(
 
 async def _kill(engine: Engine, caller: Caller, id: str, data: Reasoned) -> Execution:
     require_on_execution(engine, caller, "operator", id)
-    execution = await engine.kill(id, reason=data.reason, by=caller.person, wait=False)
-    _audit(engine, caller, "kill", id, data.reason)
-    return execution
+    return await engine.kill(id, reason=data.reason, by=caller.person, wait=False)
 
 
 @post("/executions/{id:str}/kill", status_code=200)
@@ -250,7 +263,6 @@ async def comment_on_execution(
 ) -> Answer:
     require_on_execution(engine, caller, "operator", id)
     execution = await engine.comment(id, data.text, by=caller.person)
-    _audit(engine, caller, "comment", id, data.text)
     return execution_response(execution, whole=False)
 
 
@@ -297,6 +309,8 @@ async def kill_executions(engine: TheEngine, caller: TheCaller, data: JSONBody[B
 
 routes = [
     skip_task,
+    retry_task,
+    fail_task,
     restart_execution,
     preview_restart,
     replay_execution,

@@ -1,6 +1,5 @@
 """Secrets and connections. They belong to the whole workspace, and their values can only be written."""
 
-import re
 from typing import Any, get_args
 
 import msgspec
@@ -10,12 +9,10 @@ from litestar.params import JSONBody
 from stanchion.actions.connections import checks, records
 from stanchion.actions.connections.kinds import Connection
 from stanchion.actions.connections.records import Summary
-from stanchion.errors import NotFound, Refusal
+from stanchion.runtime import secrets
 from stanchion.server.access import TheCaller, TheEngine
 from stanchion.server.api.common import InPath
 from stanchion.server.documents import Enabled, SecretValue
-
-_SECRET_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 
 
 @get("/secrets")
@@ -28,17 +25,14 @@ async def list_secrets(engine: TheEngine, caller: TheCaller) -> list[str]:
 @put("/secrets/{name:str}", status_code=204)
 async def set_secret(engine: TheEngine, caller: TheCaller, name: InPath, data: JSONBody[SecretValue]) -> None:
     caller.require("admin", None)
-    if not _SECRET_NAME.fullmatch(name):
-        raise Refusal(f"{name!r} cannot name a secret: use up to 100 letters, digits, '_', '.' and '-'")
-    engine.store.secrets.put(name, data.value)
+    secrets.set_secret(engine.store, name, data.value)
     caller.audit("secret.set", name)
 
 
 @delete("/secrets/{name:str}")
 async def delete_secret(engine: TheEngine, caller: TheCaller, name: InPath) -> None:
     caller.require("admin", None)
-    if not engine.store.secrets.delete(name):
-        raise NotFound(f"there is no secret '{name}'")
+    secrets.delete_secret(engine.store, name)
     caller.audit("secret.delete", name)
 
 
