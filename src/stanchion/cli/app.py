@@ -29,9 +29,15 @@ SECTIONS = {
     },
     "After a failure": {
         "restart": ("repairs:restart", "Run again what failed or was killed."),
-        "skip": ("repairs:skip", "Skip a failed task and carry on."),
+        "skip": ("repairs:skip", "Skip a failed or held task and carry on."),
         "replay": ("repairs:replay", "Start a new execution from an earlier one."),
         "recover": ("recovery:recover", "Carry on executions whose process has died."),
+    },
+    "In an outage": {
+        "retry": ("repairs:retry", "Try a held task again."),
+        "fail": ("repairs:fail", "Let a held task's failure go on its way."),
+        "incidents": ("incidents:incidents", "Group failures by cause; restart or skip a group."),
+        "dependencies": ("dependencies:dependencies", "List, trip and reset circuit breakers."),
     },
     "While paused": {
         "resume": ("answers:resume", "End a pause, or fill in a form."),

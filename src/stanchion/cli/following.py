@@ -67,8 +67,9 @@ class Follower:
 
     def how_to_answer(self) -> list[Line]:
         """A wait with a time limit, or beside other work, keeps the command from reaching its last words."""
-        is_new = self.heading["nextSteps"] and not self._has_offered and not self.heading["endedAt"]
-        self._has_offered = bool(self.heading["nextSteps"])
+        has_offer = bool(self.heading["nextSteps"] or self.tree.gated)
+        is_new = has_offer and not self._has_offered and not self.heading["endedAt"]
+        self._has_offered = has_offer
         return [["From another terminal:"], *advice.next_steps(self.heading, self.tree)] if is_new else []
 
     def picture(self, height: int) -> list[Line]:

@@ -1,6 +1,6 @@
 """The workspace of a command that opens the store itself, and is the engine while it runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,6 +18,8 @@ from stanchion.store.search import Search
 
 if TYPE_CHECKING:
     from stanchion.actions.connections.records import Summary as ConnectionSummary
+    from stanchion.runtime.dependencies import DependencyStatus
+    from stanchion.runtime.incidents import Incident, IncidentPreview, Progress, Remedy
 
 
 class _Undo(Exception):
@@ -70,6 +72,11 @@ class LocalWorkspace:
         assert target.task_id is not None
         await self._engine.skip(
             execution_id, target.task_id, output=output, reason=reason, wait=False, **_item(target)
+        )
+
+    async def release(self, execution_id: str, target: Target, retry: bool, reason: str | None) -> None:
+        await self._engine.release(
+            execution_id, target.task_id, retry=retry, reason=reason, wait=False, **_item(target)
         )
 
     @contextmanager
@@ -155,6 +162,24 @@ class LocalWorkspace:
         return Recovery(
             list(map(summarize, summaries)), {id: str(cause) for id, cause in engine.troubles.items()}
         )
+
+    async def incidents(self) -> list["Incident"]:
+        return self._engine.incidents.all()
+
+    async def preview_remedy(self, incident_id: str, remedy: "Remedy") -> "IncidentPreview":
+        return await self._engine.incidents.preview(incident_id, remedy)
+
+    def mend(self, incident_id: str, remedy: "Remedy", rate: float) -> AsyncIterator["Progress"]:
+        return self._engine.incidents.mend(incident_id, remedy, rate)
+
+    async def dependencies(self) -> list["DependencyStatus"]:
+        return self._engine.dependencies.all()
+
+    async def set_breaker(
+        self, namespace: str, name: str, tripped: bool, reason: str | None
+    ) -> "DependencyStatus":
+        dependencies = self._engine.dependencies
+        return await (dependencies.trip if tripped else dependencies.reset)(namespace, name, reason)
 
     async def set_secret(self, name: str, value: str) -> None:
         secrets.set_secret(self._engine.store, name, value)

@@ -95,3 +95,9 @@ def target(task: Callable[[Handler], Handler]) -> Callable[[Handler], Handler]:
         return gathered
 
     return decorate
+
+
+def refuse_early_json(context: click.Context, as_json: bool) -> None:
+    """A group's own --json is for its listing, and would not reach a command after it."""
+    if as_json:
+        context.fail(f"put --json after '{context.invoked_subcommand}'")

@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 import aiohttp
+from msgspec.structs import asdict
 
 from stanchion.actions.connections.records import Summary as ConnectionSummary
 from stanchion.cli.remote_client import Away, Client
@@ -18,6 +19,8 @@ from stanchion.errors import NotFound, Refusal
 from stanchion.expressions import to_text
 from stanchion.flow.inputs import FILE_SCHEME
 from stanchion.flow.loader import LoadedFlow
+from stanchion.runtime.dependencies import DependencyStatus
+from stanchion.runtime.incidents import Incident, IncidentPreview, Progress, Remedy
 from stanchion.runtime.results import ExecutionSummary, Preview
 from stanchion.server import documents as api
 from stanchion.settings import Settings
@@ -26,6 +29,7 @@ from stanchion.store.search import Search
 _PAGE = 1000
 #: Seconds for which a command that follows an execution waits for a server that restarts.
 _PATIENCE = 60
+_PROGRESS_POLL = 0.2
 
 
 class RemoteWorkspace:
@@ -147,6 +151,11 @@ class RemoteWorkspace:
             execution_id, "skip", api.SkipRequest(**_aim(target), output=output, reason=reason)
         )
 
+    async def release(self, execution_id: str, target: Target, retry: bool, reason: str | None) -> None:
+        await self._command(
+            execution_id, "retry" if retry else "fail", api.Targeted(**_aim(target), reason=reason)
+        )
+
     async def _move(self, execution_id: str, move_to: LoadedFlow | bool) -> bool:
         if isinstance(move_to, bool):
             return move_to
@@ -220,6 +229,42 @@ class RemoteWorkspace:
 
     async def comment(self, execution_id: str, text: str) -> None:
         await self._command(execution_id, "comments", api.CommentRequest(text=text))
+
+    async def incidents(self) -> list[Incident]:
+        return await self._client.ask(list[Incident], "GET", "incidents")
+
+    async def preview_remedy(self, incident_id: str, remedy: Remedy) -> IncidentPreview:
+        body = api.RemedyRequest(**asdict(remedy))
+        return await self._client.ask(IncidentPreview, "POST", "incidents", incident_id, "preview", json=body)
+
+    async def mend(self, incident_id: str, remedy: Remedy, rate: float) -> AsyncIterator[Progress]:
+        ask, body = self._client.ask, api.MendRequest(**asdict(remedy), rate=rate)
+        # Shielded, since a mending whose id never arrived could not be stopped.
+        begun = asyncio.create_task(ask(api.Mending, "POST", "incidents", incident_id, "mend", json=body))
+        try:
+            path, told = ("mendings", (await asyncio.shield(begun)).id), 0
+            while True:
+                mending = await ask(api.MendingDetail, "GET", *path, query={"after": told})
+                for step in mending.steps:
+                    told += 1
+                    yield Progress(step.execution_id, step.refusal, told, mending.total)
+                if mending.problem:
+                    raise Refusal(mending.problem)
+                if mending.state != "RUNNING":
+                    return
+                await asyncio.sleep(_PROGRESS_POLL)
+        except asyncio.CancelledError:
+            await self._client.send("POST", "mendings", (await begun).id, "stop")
+            raise
+
+    async def dependencies(self) -> list[DependencyStatus]:
+        return await self._client.ask(list[DependencyStatus], "GET", "dependencies")
+
+    async def set_breaker(
+        self, namespace: str, name: str, tripped: bool, reason: str | None
+    ) -> DependencyStatus:
+        path = ("dependencies", namespace, name, "trip" if tripped else "reset")
+        return await self._client.ask(DependencyStatus, "POST", *path, json=api.Reasoned(reason=reason))
 
     async def set_secret(self, name: str, value: str) -> None:
         await self._client.send("PUT", "secrets", name, json=api.SecretValue(value=value))

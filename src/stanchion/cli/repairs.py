@@ -90,10 +90,38 @@ def replay(
 @options.reason
 @options.as_json
 def skip(execution_id: str, target: Target, given: Any, reason: str | None, as_json: bool) -> int:
-    """Skip a skippable task that the execution failed on, and carry on after it."""
+    """Skip a skippable task that the execution failed or is held on, and carry on after it."""
     return exit_code(
         carry_on(execution_id, lambda workspace: workspace.skip(execution_id, target, given, reason), as_json)
     )
+
+
+def _release(execution_id: str, target: Target, again: bool, reason: str | None, as_json: bool) -> int:
+    return exit_code(
+        carry_on(
+            execution_id, lambda workspace: workspace.release(execution_id, target, again, reason), as_json
+        )
+    )
+
+
+@click.command()
+@options.execution_id
+@options.target(click.argument("task_id", metavar="TASK"))
+@options.reason
+@options.as_json
+def retry(execution_id: str, target: Target, reason: str | None, as_json: bool) -> int:
+    """Try a held task again, with fresh retry counts, and carry on."""
+    return _release(execution_id, target, True, reason, as_json)
+
+
+@click.command()
+@options.execution_id
+@options.target(click.argument("task_id", metavar="TASK"))
+@options.reason
+@options.as_json
+def fail(execution_id: str, target: Target, reason: str | None, as_json: bool) -> int:
+    """Let a held task's failure go on its way, to the undo lists and the handlers."""
+    return _release(execution_id, target, False, reason, as_json)
 
 
 @click.command()

@@ -1,6 +1,6 @@
 """What the commands need of a store and its engine, be they in this process or behind a server."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -12,6 +12,8 @@ from stanchion.store.search import Search
 
 if TYPE_CHECKING:
     from stanchion.actions.connections.records import Summary as ConnectionSummary
+    from stanchion.runtime.dependencies import DependencyStatus
+    from stanchion.runtime.incidents import Incident, IncidentPreview, Progress, Remedy
 
 
 class Report(Protocol):
@@ -77,6 +79,8 @@ class Workspace(Protocol):
 
     async def skip(self, execution_id: str, target: Target, output: Any, reason: str | None) -> None: ...
 
+    async def release(self, execution_id: str, target: Target, retry: bool, reason: str | None) -> None: ...
+
     async def restart(self, execution_id: str, move_to: LoadedFlow | bool, reason: str | None) -> None:
         """`move_to` is a flow to store and move to, or whether to move to the newest stored revision."""
 
@@ -105,6 +109,19 @@ class Workspace(Protocol):
 
     async def recover(self, due_only: bool) -> Recovery:
         """Unlike the other changes, it returns once the executions are at rest (or parked, if `due_only`)."""
+
+    async def incidents(self) -> list["Incident"]: ...
+
+    async def preview_remedy(self, incident_id: str, remedy: "Remedy") -> "IncidentPreview": ...
+
+    def mend(self, incident_id: str, remedy: "Remedy", rate: float) -> AsyncIterator["Progress"]:
+        """Cancelling it leaves the executions that it has not reached in the incident."""
+
+    async def dependencies(self) -> list["DependencyStatus"]: ...
+
+    async def set_breaker(
+        self, namespace: str, name: str, tripped: bool, reason: str | None
+    ) -> "DependencyStatus": ...
 
     async def set_secret(self, name: str, value: str) -> None: ...
 

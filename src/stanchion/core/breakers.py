@@ -11,6 +11,8 @@ from stanchion.durations import seconds
 from stanchion.flow.dependencies import Dependency
 
 BreakerState = Literal["CLOSED", "OPEN", "PROBING", "RECOVERING", "TRIPPED"]
+#: How the log line of a task that waits for a breaker begins.
+WAITING = "Waiting, as the breaker"
 
 #: After a probe succeeds, calls resume at this many a second, doubling each second for `_RAMP` seconds.
 _FIRST_RATE, _RAMP = 4, 8

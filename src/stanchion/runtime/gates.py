@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from stanchion.core.breakers import Health
+from stanchion.core.breakers import WAITING, Health
 from stanchion.core.errors import OUTCOME_UNKNOWN, Error
 from stanchion.errors import Failure
 from stanchion.flow.dependencies import Dependency
@@ -138,7 +138,7 @@ class Gate:
         cause = (
             f"{health.tripped_by} tripped it" if health.tripped_by else f"{health.last_code} came too often"
         )
-        message = f"the breaker of '{self._name}' is open: {cause}"
+        which = f"of '{self._name}' is open: {cause}"
         for queue in self._queues:
             # Those that have been told stand at the front.
             untold = []
@@ -147,9 +147,11 @@ class Gate:
             for ticket in reversed(untold):
                 ticket.was_told = True
                 if ticket.limits.breaker and ticket.limits.breaker.when_open == "fail":
-                    ticket.job.refuse(Failure("CIRCUIT_OPEN", message, None, True, health.probe_at - now))
+                    ticket.job.refuse(
+                        Failure("CIRCUIT_OPEN", f"the breaker {which}", None, True, health.probe_at - now)
+                    )
                 else:
-                    ticket.job.log("WARN", f"Waiting, as {message}")
+                    ticket.job.log("WARN", f"{WAITING} {which}")
                     queue.append(ticket)
 
     def _set_timers(self, wake_at: float) -> None:

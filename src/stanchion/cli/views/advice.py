@@ -16,7 +16,7 @@ from stanchion.runtime.results import Step
 
 Heading = dict[str, Any]
 
-_MOST_LISTED = 5
+_MOST_LISTED = 6
 
 
 def command(*arguments: str) -> str:
@@ -48,10 +48,21 @@ def outcome(heading: Heading, tree: Tree) -> Iterator[Line]:
     if error := heading["error"]:
         place = f"{error['taskId']}: " if error["taskId"] else ""
         yield from words.paragraph(["  ", (place, "bold"), (f"{error['code']}: ", "red")], error["message"])
-    for run in tree.unsure[:_MOST_LISTED]:
+    for task_id in heading["failedUndos"]:
+        yield [(f"  ! The undo of {task_id} failed: its effect may still be in place.", "bold red")]
+    if undone := [task_id for task_id, row in tree.rows.items() if row.undos["SUCCESS"]]:
+        yield [("  Undone: ", "yellow"), ", ".join(undone)]
+    for run in tree.held[:_MOST_LISTED]:
+        assert run.error
+        lead: Line = ["  ", (f"{words.name_of(run)} is held: ", "bold"), (f"{run.error.code}: ", "red")]
+        yield from words.paragraph(lead, run.error.message)
+    for task_id, message in dict.fromkeys((log.task_id, log.message) for log in tree.gated.values()):
+        yield from words.paragraph(["  ", (f"{task_id}: ", "bold")], message, "yellow")
+    unsure = [*tree.unsure, *(run for run in tree.held if run.may_have_happened)]
+    for run in unsure[:_MOST_LISTED]:
         warning = f"  ! {words.name_of(run)} is a write that got no answer: it may have happened."
         yield [(warning, "bold yellow")]
-    if (more := len(tree.unsure) - _MOST_LISTED) > 0:
+    if (more := len(unsure) - _MOST_LISTED) > 0:
         yield [(f"  ! So may {more:,} more.", "bold yellow")]
     waiting = [
         run for row in tree.rows.values() for run in row.open.values() if run.wait and run.wait.message
@@ -81,6 +92,8 @@ def next_steps(heading: Heading, tree: Tree) -> Iterator[Line]:
         yield from _offer_step(step, tree)
     if (more := len(steps) - _MOST_LISTED) > 0:
         yield from offer(f"{more} more are under nextSteps", command("show", heading["id"], "--json"))
+    if tree.gated:
+        yield from offer("See when the breaker lets a call through, or reset it", command("dependencies"))
     if heading["state"] == "QUEUED":
         flow = ("--namespace", heading["namespace"], "--flow", heading["flowId"])
         yield from offer("Find what is ahead of it", command("list", *flow, "--unfinished"))
@@ -104,6 +117,12 @@ def _offer_step(step: Step, tree: Tree) -> Iterator[Line]:
             return offer(purpose, command("restart", id))
         case "restart":
             return offer("Run again what failed or was stopped", command("restart", id))
+        case "retry":
+            is_unsure = any(run.may_have_happened for run in tree.held if run.task_id == task)
+            warning = ". First check whether the write happened, as it may be repeated" * is_unsure
+            return offer(f"Try {name} again{warning}", command("retry", id, task, *item))
+        case "fail":
+            return offer(f"Let {name} fail, which runs undo and errors", command("fail", id, task, *item))
         case "skip" if step.schema is not None:
             given = ("--output", _blank(step.schema))
             return offer(f"Skip {name}, with your own output", command("skip", id, task, *item, *given))

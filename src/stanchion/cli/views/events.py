@@ -58,7 +58,7 @@ def in_order(report: Report, tree: Tree, logs: Iterable[LogLine], runs: Iterable
         # Within one millisecond, a block ends after the last task that it holds.
         return event.ended_at or event.started_at, tree.rows[event.task_id].last_number(), -event.number
 
-    events: list[LogLine | TaskRun] = [*logs, *(run for run in runs if run.ended_at or run.wait)]
+    events: list[LogLine | TaskRun] = [*logs, *(run for run in runs if run.ended_at or run.wait or run.held)]
     for event in sorted(events, key=place):
         if isinstance(event, TaskRun):
             yield moved(event)

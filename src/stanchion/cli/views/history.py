@@ -169,7 +169,9 @@ class History:
             yield from self._error([indent, ("mapped from ", "dim")], attempt.raw_error, "dim")
         if self._complete and (payload := (attempt.raw_error or attempt.error).payload) is not None:
             yield [indent, ("payload: ", "dim"), self._json(payload)]
-        if attempt.decision:
+        if attempt.verified:
+            yield [indent, (f"→ {words.FINDINGS[attempt.verified]}", "yellow")]
+        if attempt.decision not in (None, "verified"):
             yield [indent, (f"→ {events.verdict(attempt)}", "yellow")]
 
     def _error(self, lead: Line, error: ErrorInfo, style: str) -> Iterator[Line]:

@@ -8,11 +8,14 @@ from dataclasses import dataclass, field
 from stanchion.cli.output import Line, plain
 from stanchion.cli.views import words
 from stanchion.cli.workspace import Report
+from stanchion.core.breakers import WAITING
 from stanchion.durations import as_words
-from stanchion.runtime.results import TaskRun
+from stanchion.runtime.results import LogLine, TaskRun
 
 _MOST_SAMPLES = 5
 _HANDLERS = ("errors", "finally", "afterExecution")
+_GATED = ("waits for a breaker  ", "bold yellow")
+_UNDOS = {"SUCCESS": ("undone  ", "yellow"), "FAILED": ("undo failed  ", "bold red")}
 
 
 @dataclass(eq=False)
@@ -29,6 +32,8 @@ class Row:
     failed: list[TaskRun] = field(default_factory=list)
     others: list[TaskRun] = field(default_factory=list)
     children: list["Row"] = field(default_factory=list)
+    #: How the undos of its runs ended.
+    undos: Counter[str] = field(default_factory=Counter)
 
     @property
     def is_repeated(self) -> bool:
@@ -58,8 +63,12 @@ class Tree:
         self.rows: dict[str, Row] = {}
         #: Writes that ended without an answer, and that nothing has dealt with.
         self.unsure: list[TaskRun] = []
+        #: By number, the runs that wait for a breaker, with the log line that says so.
+        self.gated: dict[int, LogLine] = {}
         self._keep_all = keep_all
-        self._seen = 0
+        self._seen = self._logs_seen = 0
+        #: By number, the ended runs whose undo is under way.
+        self._undoing: set[int] = set()
 
     def update(self, report: Report) -> list[TaskRun]:
         """Gives the runs outside loops whose state has changed."""
@@ -74,8 +83,39 @@ class Tree:
             self._take(self.rows.get(run.task_id) or self._add_row(report, run), run)
             if not run.indexes:
                 changed.append(run)
+            if run.branch == "undo":
+                self._undoing.add(run.parent)
         self._seen = report.task_run_count
+        self._note_undos(report)
+        self._note_breakers(report)
         return changed
+
+    def _note_undos(self, report: Report) -> None:
+        """An undo changes a run that has already ended."""
+        for run in [run for run in map(report.task_run, self._undoing) if run.undo]:
+            self._undoing.remove(run.number)
+            row = self.rows[run.task_id]
+            row.undos[str(run.undo)] += 1
+            if row.latest.number == run.number:
+                row.latest = run
+            if run.undo == "FAILED" and run not in row.others and len(row.failed) < _MOST_SAMPLES:
+                row.failed.append(run)
+
+    def _note_breakers(self, report: Report) -> None:
+        told = (log for log in report.iter_logs(self._logs_seen) if log.message.startswith(WAITING))
+        self.gated |= {log.task_run: log for log in told if log.level == "WARN"}
+        self._logs_seen = report.log_count
+
+        def still_waits(log: LogLine) -> bool:
+            row = self.rows.get(log.task_id or "")
+            run = row.open.get(log.task_run) if row else None
+            return run is not None and len(run.attempts) < (log.attempt or 0)
+
+        self.gated = {number: log for number, log in self.gated.items() if still_waits(log)}
+
+    @property
+    def held(self) -> list[TaskRun]:
+        return [run for row in self.rows.values() for run in row.open.values() if run.held]
 
     def _add_row(self, report: Report, run: TaskRun) -> Row:
         self.rows[run.task_id] = row = Row(run, run.started_at)
@@ -104,7 +144,18 @@ class Tree:
     def lines(self) -> list[Line]:
         walked = list(self.walk())
         room = max((len(plain(label)) for _, label, _ in walked), default=0) + 2
-        return [[*words.padded(label, room), *status(row)] for row, label, _ in walked]
+        return [[*words.padded(label, room), *self._status(row)] for row, label, _ in walked]
+
+    def _status(self, row: Row) -> Line:
+        is_gated = not self.gated.keys().isdisjoint(row.open)
+        if not row.is_repeated:
+            return [_GATED] if is_gated else _status_of(row.latest)
+        line = tally(row)
+        if is_gated:
+            line.append(_GATED)
+        elif waiting := next((run for run in row.open.values() if run.state == "RETRYING"), None):
+            line += [words.item_of(waiting.values), " ", *_status_of(waiting)]
+        return line
 
 
 def _walk(rows: list[Row], guides: str) -> Iterator[tuple[Row, Line, str]]:
@@ -112,24 +163,16 @@ def _walk(rows: list[Row], guides: str) -> Iterator[tuple[Row, Line, str]]:
         fork, stem = ("└─ ", "   ") if row is rows[-1] else ("├─ ", "│  ")
         branch = row.latest.branch.partition(".")[0]
         label: Line = [(guides + fork, "dim"), words.mark(row.state), " ", row.latest.task_id]
-        if branch in (*_HANDLERS, "onError", "error"):
+        if branch in (*_HANDLERS, "onError", "error", "undo", "verify"):
             label.append((f" ({branch})", "dim"))
         yield row, label, guides + stem + ("│ " if row.children else "  ")
         yield from _walk(row.children, guides + stem)
 
 
-def status(row: Row) -> Line:
-    if not row.is_repeated:
-        return _status_of(row.latest)
-    line = tally(row)
-    if waiting := next((run for run in row.open.values() if run.state == "RETRYING"), None):
-        line += [words.item_of(waiting.values), " ", *_status_of(waiting)]
-    return line
-
-
 def tally(row: Row) -> Line:
     return [
-        (f"{count:,} {state.lower()}  ", words.colour(state)) for state, count in row.counts.most_common()
+        *((f"{count:,} {state.lower()}  ", words.colour(state)) for state, count in row.counts.most_common()),
+        *((f"{count:,} {_UNDOS[state][0]}", _UNDOS[state][1]) for state, count in row.undos.items()),
     ]
 
 
@@ -152,6 +195,12 @@ def remarks(run: TaskRun) -> Line:
         line.append((f"{run.state.lower()}  ", words.colour(run.state)))
     elif run.error and run.state in ("FAILED", "WARNING"):
         line.append((f"{run.error.code}  ", words.colour(run.state)))
+    if run.held:
+        line.append((f"held{f' after {run.error.code}' if run.error else ''}  ", "bold magenta"))
+    if run.attempts and (finding := run.attempts[-1].verified):
+        line.append((f"{words.FINDINGS[finding]}  ", "yellow"))
+    if run.undo:
+        line.append(_UNDOS[run.undo])
     if run.handled:
         line.append(("allowed to fail  " if run.state != "FAILED" else "took an error link  ", "yellow"))
     if run.state == "PAUSED" and run.wait:

@@ -26,6 +26,13 @@ _LOOKS = {
     "QUEUED": ("‖", "magenta"),
 }
 _UNDER_WAY = ("●", "cyan")
+#: What `verify` found.
+FINDINGS = {
+    "CHECKING": "being verified",
+    "HAPPENED": "verified: it happened",
+    "ABSENT": "verified: it did not happen",
+    "UNKNOWN": "could not be verified",
+}
 
 
 def mark(state: str) -> tuple[str, str]:
