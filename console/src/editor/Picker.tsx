@@ -7,7 +7,7 @@ import { detailOf } from "./canvas/looks";
 import { TypeIcon } from "./canvas/TypeIcon";
 import type { Question } from "./commands";
 import { type Editor, useEditor } from "./context";
-import { FLOW, isInside, isShielded, type Task } from "./model/outline";
+import { FLOW, isBeside, isInside, isShielded, type Task } from "./model/outline";
 import { placeAfter, placeIn } from "./model/structure";
 import { offersOf } from "./Palette";
 
@@ -75,11 +75,13 @@ function placesAt(task: Task) {
     task.lane && task.lane.kind !== "single"
       ? [{ label: `After ${name}`, detail: "", place: placeAfter(task) }]
       : [];
-  const inside = task.lanes.map((lane) => ({
-    label: `Into ${name}`,
-    detail: lane.label || (lane.kind === "single" ? "As its action" : "At the start"),
-    place: placeIn(lane, { before: lane.tasks[0]?.key }),
-  }));
+  const inside = task.lanes
+    .filter((lane) => lane.tasks.length || !isBeside(lane))
+    .map((lane) => ({
+      label: `Into ${name}`,
+      detail: lane.label || (lane.kind === "single" ? "As its action" : "At the start"),
+      place: placeIn(lane, { before: lane.tasks[0]?.key }),
+    }));
   return [...after, ...inside].map((place) => ({ ...place, type: task.type }));
 }
 

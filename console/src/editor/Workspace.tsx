@@ -2,7 +2,7 @@
 
 import { ReactFlowProvider } from "@xyflow/react";
 import { X } from "lucide-react";
-import { useDeferredValue, useMemo, useState } from "react";
+import { useMemo, useState } from "react";
 import { Button, Notice } from "../ui";
 import { Canvas } from "./canvas/Canvas";
 import { Dragging } from "./canvas/dragging";
@@ -12,12 +12,12 @@ import { EditorContext } from "./context";
 import { Drawer } from "./drawer/Drawer";
 import type { Draft } from "./model/draft";
 import { layOut } from "./model/layout";
-import { FLOW, type Outline, outlineOf, rangeOf, readOutline } from "./model/outline";
+import { FLOW, type Outline, outlineOf, rangeOf, readOutline, taskAt } from "./model/outline";
 import type { Schema } from "./model/schema";
 import { read } from "./model/text";
 import { Palette } from "./Palette";
 import { Picker } from "./Picker";
-import { type Files, type Finding, useValidation } from "./server";
+import { type Files, type Finding, useSettled, useValidation } from "./server";
 import { StatusBar } from "./StatusBar";
 
 export type View = "Canvas" | "Split" | "YAML";
@@ -50,8 +50,15 @@ export function Workspace(props: Props) {
   const [selection, setSelection] = useState<Selection | undefined>(isNew ? { task: FLOW } : undefined);
   const [spot, setSpot] = useState<{ offset: number; focus?: boolean }>();
   // Typing in the YAML must not wait for the canvas. The drawer's controls need their value at once.
-  const deferred = useDeferredValue(text);
-  const [outline, isBroken] = useOutline(document.activeElement?.closest(".code-page") ? deferred : text);
+  const settled = useSettled(text, 200);
+  const drawn = draft.subject === "yaml" ? settled : text;
+  const [outline, isBroken] = useOutline(drawn);
+  const [cursor, setCursor] = useState<number>();
+  const pointedAt = useMemo(
+    () =>
+      view === "Split" && cursor !== undefined && !isBroken ? taskAt(drawn, outline, cursor).key : undefined,
+    [view, cursor, isBroken, drawn, outline],
+  );
   const readOnly = !mayEdit || isBroken;
   const drawing = useMemo(() => layOut(outline, mayEdit), [outline, mayEdit]);
   const { data: validation, error } = useValidation(text, files, mayEdit);
@@ -59,6 +66,7 @@ export function Workspace(props: Props) {
   const commands = useMemo(() => {
     function select(chosen?: Selection) {
       setSelection(chosen);
+      setCursor(undefined);
       const task = readOutline(draft.text)?.tasks.get(chosen?.task ?? "");
       const range = task && rangeOf(draft.text, task);
       if (range) setSpot({ offset: range[0] });
@@ -86,11 +94,11 @@ export function Workspace(props: Props) {
           <ReactFlowProvider>
             <Dragging drawing={drawing}>
               {mayEdit && <Palette selected={selection?.task} />}
-              <Canvas drawing={drawing} selection={selection} />
+              <Canvas drawing={drawing} selection={selection} pointedAt={pointedAt} />
             </Dragging>
           </ReactFlowProvider>
         )}
-        {view !== "Canvas" && <YamlView text={text} mayEdit={mayEdit} spot={spot} />}
+        {view !== "Canvas" && <YamlView text={text} mayEdit={mayEdit} spot={spot} onCursor={setCursor} />}
         {view !== "YAML" && selection && <Drawer selection={selection} />}
         <div className="workspace-notes stack">
           {isBroken && view !== "YAML" && (

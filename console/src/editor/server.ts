@@ -37,7 +37,7 @@ export const useFlowSchema = () =>
     staleTime: Infinity,
   });
 
-function useSettled<Value>(value: Value, ms: number): Value {
+export function useSettled<Value>(value: Value, ms: number): Value {
   const [settled, setSettled] = useState(value);
   useEffect(() => {
     const timer = setTimeout(() => setSettled(value), ms);

@@ -169,7 +169,7 @@ export function Board({ label, drawing, selected, card, onKey, onBackgroundClick
           />
         </Panel>
         {nodes.length >= MINIMAP_FROM && (
-          <MiniMap pannable ariaLabel="Overview" style={{ width: 120, height: 160 }} />
+          <MiniMap pannable maskStrokeWidth={1} ariaLabel="Overview" style={{ width: 120, height: 160 }} />
         )}
       </ReactFlow>
     </div>

@@ -15,9 +15,16 @@ import { detailOf, nameOf } from "./looks";
 import { TypeIcon } from "./TypeIcon";
 import { Wires } from "./Wires";
 
-export function Canvas({ drawing, selection }: { drawing: Drawing; selection?: Selection }) {
+interface Props {
+  drawing: Drawing;
+  selection?: Selection;
+  /** The task that the cursor of the YAML view is in. */
+  pointedAt?: string;
+}
+
+export function Canvas({ drawing, selection, pointedAt }: Props) {
   const { commands, readOnly, validation } = useEditor();
-  const selected = selection?.task;
+  const selected = selection ? selection.task : pointedAt;
   const findings = validation?.findings;
   const card = useCallback(
     (task: Task, current: boolean) => (
@@ -84,7 +91,7 @@ const Slots = memo(function Slots({ slots, commands }: { slots: Slot[]; commands
           onClick={() => commands.ask({ ask: "type", destination: slot.place })}
         >
           {slot.width ? <Plus size={13} /> : "+"}
-          {(slot.width ?? 0) > 100 && "Add a task"}
+          {(slot.width ?? 0) > 100 && (slot.place.keys[0] === "task" ? "Add the action" : "Add a task")}
         </button>
       ))}
     </ViewportPortal>

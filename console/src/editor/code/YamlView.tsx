@@ -27,9 +27,11 @@ interface Props {
   mayEdit: boolean;
   /** Each new object moves the cursor. */
   spot?: { offset: number; focus?: boolean };
+  /** Called when the user moves the cursor. Keep it the same between renders. */
+  onCursor(offset: number): void;
 }
 
-export function YamlView({ text, mayEdit, spot }: Props) {
+export function YamlView({ text, mayEdit, spot, onCursor }: Props) {
   const { draft, schema, validation } = useEditor();
   const view = useRef<EditorView>(null);
   const extensions = useMemo(
@@ -37,8 +39,11 @@ export function YamlView({ text, mayEdit, spot }: Props) {
       [lintGutter(), lineNumbers(), foldGutter(), highlightActiveLine()],
       autocompletion({ override: [completing(schema)], icons: false }),
       keymap.of([{ key: "Tab", run: acceptCompletion }, indentWithTab, ...searchKeymap]),
+      EditorView.updateListener.of(({ transactions, state }) => {
+        if (transactions.some((each) => each.isUserEvent("select"))) onCursor(state.selection.main.head);
+      }),
     ],
-    [schema],
+    [schema, onCursor],
   );
 
   useEffect(() => {

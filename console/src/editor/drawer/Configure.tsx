@@ -5,7 +5,7 @@ import { useEditor } from "../context";
 import { asData } from "../model/data";
 import { successorsOf } from "../model/edges";
 import { setValue } from "../model/edit";
-import { FLOW, type Task } from "../model/outline";
+import { FLOW, isBeside, type Task } from "../model/outline";
 import type { Schema } from "../model/schema";
 import { placeIn } from "../model/structure";
 import { Section, TextInput } from "./inputs";
@@ -15,7 +15,7 @@ import { useKeys } from "./useKeys";
 
 /** Keys that have a control of their own, here or in another tab. */
 const ELSEWHERE = new Set(
-  "id type next outputMapper errorMapper retry timeout onError allowFailure skippable cases listeners revision extend".split(
+  "id type next outputMapper errorMapper retry timeout onError allowFailure hold skippable cases listeners revision extend".split(
     " ",
   ),
 );
@@ -85,7 +85,7 @@ function Cases({ task }: { task: Task }) {
 function Branches({ task }: { task: Task }) {
   const { commands } = useEditor();
   const lanes = task.lanes.filter(
-    (lane) => lane.role !== "link" && !(lane.kind === "single" && lane.tasks.length),
+    (lane) => !isBeside(lane) && !(lane.kind === "single" && lane.tasks.length),
   );
   if (!lanes.length) return null;
   return (

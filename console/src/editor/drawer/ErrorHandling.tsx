@@ -1,16 +1,18 @@
 /** The failure chain of a task, in the order in which it applies. */
 
 import { Plus } from "lucide-react";
+import type { ReactNode } from "react";
 import { Button, Notice } from "../../ui";
 import { useEditor } from "../context";
 import { asData, asList, isData } from "../model/data";
-import { FLOW, isEnding, isShielded, type Task } from "../model/outline";
-import type { Schema } from "../model/schema";
+import { FLOW, isEnding, isShielded, type Lane, type Task } from "../model/outline";
+import { resolve, type Schema } from "../model/schema";
+import { placeIn } from "../model/structure";
 import { Check, DataField, Section } from "./inputs";
 import { ErrorLink } from "./Links";
 import { Mapper } from "./Mapper";
 import { Retries } from "./Retries";
-import { SchemaFields } from "./SchemaFields";
+import { described, SchemaFields } from "./SchemaFields";
 import { useKeys } from "./useKeys";
 
 export function LeftToShield({ task }: { task: Task }) {
@@ -35,7 +37,16 @@ export function ErrorHandling({ task, schema }: { task: Task; schema: Schema }) 
   const set = useKeys(task.key);
   const fields = { schema, data: task.data, onChange: set };
   const hasOwnErrors = Boolean(schema.properties?.errorMapper);
-  if (task.key === FLOW) return <Retries task={task} inherited />;
+  if (task.key === FLOW) {
+    return (
+      <>
+        <Retries task={task} inherited />
+        <div className="drawer-section">
+          <SchemaFields {...fields} names={["hold"]} />
+        </div>
+      </>
+    );
+  }
   if (isEnding(task))
     return (
       <p className="drawer-section muted">This task ends the execution, so it has no failure to handle.</p>
@@ -47,19 +58,22 @@ export function ErrorHandling({ task, schema }: { task: Task; schema: Schema }) 
       <div className="drawer-section">
         <SchemaFields {...fields} names={["timeout"]} />
       </div>
-      {isShielded(task) && !task.data.onError && !task.data.allowFailure ? (
+      {isShielded(task) && !task.data.onError && !task.data.allowFailure && !task.data.hold ? (
         <LeftToShield task={task} />
       ) : (
         <ErrorLinks task={task}>
-          <SchemaFields {...fields} names={["allowFailure"]} />
+          <SchemaFields {...fields} names={["allowFailure", "hold"]} />
         </ErrorLinks>
       )}
       <Skip task={task} />
+      {task.lanes.map(
+        (lane) => lane.role === "aside" && <Aside key={lane.label} lane={lane} schema={schema} />,
+      )}
     </>
   );
 }
 
-function ErrorLinks({ task, children }: { task: Task; children: React.ReactNode }) {
+function ErrorLinks({ task, children }: { task: Task; children: ReactNode }) {
   const { commands } = useEditor();
   const links = asList(task.data.onError);
   const add = (
@@ -79,6 +93,34 @@ function ErrorLinks({ task, children }: { task: Task; children: React.ReactNode 
         <ErrorLink key={index} task={task} index={index} />
       ))}
       {children}
+    </Section>
+  );
+}
+
+/** `verify` or `undo`. Their tasks are on the canvas. */
+function Aside({ lane, schema }: { lane: Lane; schema: Schema }) {
+  const { commands, schema: root } = useEditor();
+  const { owner, label, kind, tasks } = lane;
+  const name = String(lane.keys[0]);
+  const set = useKeys(owner.key, [name]);
+  const property = schema.properties?.[name] ?? {};
+  const add = (kind === "list" || !tasks.length) && (
+    <Button
+      small
+      icon={Plus}
+      aria-label={`Add a task to ${name}`}
+      onClick={() => commands.ask({ ask: "type", destination: placeIn(lane) })}
+    >
+      Add
+    </Button>
+  );
+  const settings = owner.data[name];
+  return (
+    <Section title={label} action={add}>
+      <p className="muted">{described(property.description)}</p>
+      {isData(settings) && (
+        <SchemaFields schema={resolve(root, property)} names={["happened"]} data={settings} onChange={set} />
+      )}
     </Section>
   );
 }

@@ -20,6 +20,11 @@ export class Draft {
     return this.future.length > 0;
   }
 
+  /** What the latest change was to, if it was typed. */
+  get subject(): string {
+    return this.last.subject;
+  }
+
   subscribe = (listener: () => void) => {
     this.listeners.add(listener);
     return () => void this.listeners.delete(listener);
@@ -30,8 +35,8 @@ export class Draft {
     const goesOn = subject && subject === this.last.subject && at - this.last.at < PAUSE_MS;
     if (!goesOn) this.past = [...this.past.slice(1 - MOST_STEPS), this.text];
     this.future = [];
-    this.show(text);
     this.last = { subject, at };
+    this.show(text);
   }
 
   undo = () => this.travel(this.past, this.future);

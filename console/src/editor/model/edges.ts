@@ -1,9 +1,9 @@
 /** Edits to the edges between tasks: `next`, `dependsOn` and error links. */
 
-import { type Document, isMap, isNode } from "yaml";
+import { type Document, isNode } from "yaml";
 import { asData, asList, codesOf, type Data, isData, targetOf } from "./data";
 import { dependsOnPath, type Edit, find, Refused, removeItem } from "./edit";
-import { create, handCommentToFirst, listAt, own, put, putList } from "./nodes";
+import { create, handComment, handCommentToFirst, listAt, own, put, putList } from "./nodes";
 import { dependenciesOf, freshId, isEnding, type Lane, outlineOf, type Task } from "./outline";
 
 export function successorsOf(task: Task): string[] {
@@ -26,20 +26,22 @@ export function addEdge(document: Document, from: string, to: string): void {
   else listAt(document, [...source.path, "next"]).add(create(document, to));
 }
 
-/** Makes the edge from one task to another lead to other tasks instead, under the same condition. */
-export function redirect(document: Document, from: string, to: string, targets: string[]): void {
+/** Replaces the edge from one task to another. Its condition, if it has one, passes to the new edges. */
+export function redirect(document: Document, from: string, to: string, targets: unknown[]): void {
   const source = find(document, from);
   if (source.lane?.kind === "dag") {
     const target = find(document, to);
     const rest = dependenciesOf(target).filter((id) => id !== from);
     putList(document, dependsOnPath(target), rest);
-    targets.forEach((id) => addEdge(document, from, id));
+    targets.forEach((edge) => addEdge(document, from, targetOf(edge)));
     return;
   }
   const edges = asList(source.data.next);
-  const fresh = targets.filter((id) => !edges.includes(id));
+  const fresh = targets.filter((target) => !edges.includes(targetOf(target)));
   const redirected = edges.flatMap((edge) =>
-    targetOf(edge) === to ? fresh.map((id) => (isData(edge) ? { ...edge, goto: id } : id)) : [edge],
+    targetOf(edge) === to
+      ? fresh.map((target) => (isData(edge) ? { ...edge, goto: targetOf(target) } : target))
+      : [edge],
   );
   putList(document, [...source.path, "next"], redirected);
 }
@@ -49,11 +51,18 @@ export const bypass =
   (key: string): Edit =>
   (document) => {
     const task = find(document, key);
-    for (const before of predecessorsOf(task)) redirect(document, before.key, key, successorsOf(task));
+    const onward = task.lane?.kind === "dag" ? successorsOf(task) : asList(task.data.next);
+    for (const before of predecessorsOf(task)) redirect(document, before.key, key, onward);
   };
 
 /** Wraps the tasks of a list in a Graph that runs them in the same order. */
 function listToGraph(document: Document, lane: Lane): void {
+  if (lane.role !== "body" && lane.role !== "link" && lane.keys[0] !== "tasks") {
+    throw new Refused(
+      `The tasks of '${lane.keys[0]}' cannot become a Graph, in which a failure would stop those after it. ` +
+        "Put the tasks that belong together in a Graph or Sequential block first.",
+    );
+  }
   const outline = outlineOf(document);
   const path = [...lane.owner.path, ...lane.keys];
   const list = listAt(document, path);
@@ -83,7 +92,7 @@ function parallelToDag(document: Document, lane: Lane): void {
 
 export function dagItem(document: Document, task: unknown): unknown {
   const item = create(document, { task });
-  if (isMap(item) && isNode(task)) [item.commentBefore, task.commentBefore] = [task.commentBefore, null];
+  if (isNode(task)) handComment(task, item);
   return item;
 }
 

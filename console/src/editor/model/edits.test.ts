@@ -141,6 +141,11 @@ describe("an error link", () => {
     ]);
   });
 
+  test("does not turn handlers into a Graph, where one failure would stop the rest", () => {
+    const text = toYaml({ id: "f", tasks: [task("t")], finally: [task("a"), task("b")] });
+    expect(() => rewrite(text, linkOnError("a", "b"))).toThrow("'finally' cannot become a Graph");
+  });
+
   test("is refused across branches", () => {
     const text = flow(task("a"), { id: "if", type: "If", then: [task("b")] });
     expect(() => rewrite(text, linkOnError("a", "b"))).toThrow("not in the same branch");
@@ -173,6 +178,11 @@ describe("in a Graph", () => {
   test("removing a task closes the gap and drops the links to it", () => {
     expect(inGraph(text, removeTask("b"))).toMatchObject([{ next: [{ ...when, goto: "c" }] }, {}]);
     expect(inGraph(text, removeTask("c"))).toEqual([task("a", { next: [when] }), task("b")]);
+  });
+
+  test("removing a task keeps the conditions of its edges", () => {
+    const longer = rewrite(text, addTask(task("n"), { ...G, before: "a" }));
+    expect(valueAt(inGraph(longer, removeTask("a")), [0])).toEqual(task("n", { next: [when] }));
   });
 
   test("a task that leaves loses its edges", () => {

@@ -19,7 +19,7 @@ tasks:
   - {id: switch, type: Switch, cases: {A: [{id: a, type: Log}]}, defaults: [{id: b, type: Log}]}
   - {id: parallel, type: Parallel, tasks: [{id: p, type: Log}, {id: q, type: Log}], errors: [{id: e, type: Log}]}
   - {id: dag, type: Dag, tasks: [{task: {id: d1, type: Log}}, {task: {id: d2, type: Log}, dependsOn: [d1, lost]}]}
-  - {id: shield, type: Shield, task: {id: guarded, type: Http}, error: [{id: sorry, type: Log}]}
+  - {id: shield, type: Shield, task: {id: guarded, type: Http, undo: [{id: back}], verify: {task: {id: look}}}, error: [{id: sorry, type: Log}]}
   - {id: pause, type: Pause, onPause: {id: tell, type: Log}}
 errors: [{id: alert, type: Log}]
 finally: [{id: last, type: Log}]
@@ -67,6 +67,8 @@ test("branches are named", () => {
       "Then",
       "Else",
       "Case A",
+      "Undo",
+      "Verify",
       "Success",
       "Error",
       "On error",

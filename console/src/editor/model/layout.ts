@@ -4,7 +4,16 @@ import { arrange } from "./arrange";
 import { asData, asList, asText, isData, targetOf } from "./data";
 import { startsOf, successorsOf } from "./edges";
 import { CARD, type Drawing, type LinkRef, type Point, type Wire } from "./drawing";
-import { dependenciesOf, FLOW, isEnding, type Lane, linkLabel, type Outline, type Task } from "./outline";
+import {
+  dependenciesOf,
+  FLOW,
+  isBeside,
+  isEnding,
+  type Lane,
+  linkLabel,
+  type Outline,
+  type Task,
+} from "./outline";
 import { type Place, placeIn } from "./structure";
 
 const GAP = 44;
@@ -37,7 +46,7 @@ interface Column {
 
 const widest = (boxes: Box[], side: "left" | "right") => Math.max(0, ...boxes.map((box) => box[side]));
 
-const isFailurePath = ({ role, keys }: Lane) => role === "link" || role === "errors" || keys[0] === "error";
+const isFailurePath = (lane: Lane) => isBeside(lane) || lane.role === "errors" || lane.keys[0] === "error";
 
 function stack(boxes: Box[]): Box {
   return {
@@ -60,7 +69,7 @@ class Layout {
   constructor(private readonly editing: boolean) {}
 
   task(task: Task): Box {
-    const own = task.lanes.filter((lane) => lane.role !== "link" && this.shows(lane));
+    const own = task.lanes.filter((lane) => !isBeside(lane) && this.shows(lane));
     const card: Box = {
       left: CARD.width / 2,
       right: CARD.width / 2,
@@ -69,7 +78,7 @@ class Layout {
     };
     const inner = stack([card, ...this.stages(task, own)]);
     const box = own.length && task.key !== FLOW ? this.framed(task, inner) : inner;
-    const links = task.lanes.filter((lane) => lane.role === "link" && lane.tasks.length);
+    const links = task.lanes.filter((lane) => isBeside(lane) && lane.tasks.length);
     return links.length ? stack([box, this.detours(task, links)]) : box;
   }
 
@@ -119,7 +128,7 @@ class Layout {
 
   /** The normal path goes straight on, and these lanes leave it and come back. */
   private detours(task: Task, lanes: Lane[]): Box {
-    const room = lanes[0]?.role === "link" ? ERROR_PORT : 0;
+    const room = lanes.some(isBeside) ? ERROR_PORT : 0;
     const straight: Column = { box: { left: 0, right: room, height: 0, draw() {} } };
     return this.fork(task, [straight, ...lanes.flatMap((lane) => this.columns(lane))], true);
   }
@@ -148,7 +157,7 @@ class Layout {
         caption: lane.label,
         failure: isFailurePath(lane),
         link: isLink ? { from: owner.key, index: Number(lane.keys[1]) } : undefined,
-        port: isLink ? owner.key : undefined,
+        port: isBeside(lane) ? owner.key : undefined,
       },
     ];
   }

@@ -118,12 +118,16 @@ export function listAt(document: Document, path: Path): YAMLSeq {
   return list;
 }
 
+export function handComment(from: Node, to: Node): void {
+  if (!from.commentBefore) return;
+  to.commentBefore = [from.commentBefore, to.commentBefore].filter(Boolean).join("\n");
+  from.commentBefore = null;
+}
+
 /** YAML gives the comment above a list's first item to the list; it has to travel with the item. */
 export function handCommentToFirst(list: YAMLSeq): void {
   const [first] = list.items;
-  if (!list.commentBefore || !isNode(first)) return;
-  first.commentBefore = [list.commentBefore, first.commentBefore].filter(Boolean).join("\n");
-  list.commentBefore = null;
+  if (isNode(first)) handComment(list, first);
 }
 
 /** Sets a list, or removes its key if nothing is in it. */

@@ -15,7 +15,8 @@ export interface Lane {
   /** From the owner to the tasks. */
   keys: Path;
   kind: LaneKind;
-  role: "body" | "link" | "errors" | "after";
+  /** An `aside` belongs to an action, and runs only when something has gone wrong. */
+  role: "body" | "link" | "aside" | "errors" | "after";
   label: string;
   tasks: Task[];
 }
@@ -77,6 +78,11 @@ const HANDLERS: Shape[] = [
   [["finally"], "list", "after", "Finally"],
 ];
 
+const ASIDES: Shape[] = [
+  [["verify", "task"], "single", "aside", "Verify"],
+  [["undo"], "list", "aside", "Undo"],
+];
+
 const KESTRA_NAMES: Record<string, string> = {
   Request: "Http",
   Exit: "End",
@@ -89,7 +95,8 @@ function shortName(type: string): string {
   return KESTRA_NAMES[last] ?? last;
 }
 
-function shapesOf({ key, type, data }: Task): Shape[] {
+function shapesOf(task: Task): Shape[] {
+  const { key, type, data } = task;
   if (key === FLOW) {
     return [
       body("tasks"),
@@ -107,7 +114,8 @@ function shapesOf({ key, type, data }: Task): Shape[] {
     asData(link).goto === undefined ? [[["onError", at, "tasks"], "list", "link", linkLabel(link)]] : [],
   );
   const own = Object.hasOwn(BODIES, type) ? BODIES[type]?.(data) : undefined;
-  return own ? [...own, ...HANDLERS, ...links] : links;
+  if (own) return [...own, ...HANDLERS, ...links];
+  return isEnding(task) ? links : [...links, ...ASIDES];
 }
 
 export function linkLabel(link: unknown): string {
@@ -168,6 +176,9 @@ export const isInside = (task: Task | undefined, block: Task): boolean =>
 export const isShielded = (task: Task): boolean =>
   task.lane?.owner.type === "Shield" && task.lane.kind === "single";
 
+/** Whether it hangs from its owner's error output, rather than lie inside its frame. */
+export const isBeside = ({ role }: Lane): boolean => role === "link" || role === "aside";
+
 export const isEnding = (task: Task): boolean => task.type === "End" || task.type === "StopAndError";
 
 /** The ids that a task of a Dag waits for. */
@@ -188,8 +199,9 @@ export function taskAt(text: string, outline: Outline, offset: number): Task {
     const child = task.lanes
       .flatMap((lane) => lane.tasks)
       .find((each) => {
-        const range = rangeOf(text, each);
-        return range && range[0] <= offset && offset < range[1];
+        const [start, end] = rangeOf(text, each) ?? [Infinity, 0];
+        // A task that is written as a block ends with its last line break; one in braces, at the brace.
+        return start <= offset && offset <= (text[end - 1] === "\n" ? end - 1 : end);
       });
     return child ? holding(child) : task;
   };

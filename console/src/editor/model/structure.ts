@@ -4,7 +4,7 @@ import { type Document, isNode, type Node } from "yaml";
 import { asList, asText, type Data, type Path, same, targetOf } from "./data";
 import { addEdge, addLink, bypass, dagItem, redirect, successorsOf } from "./edges";
 import { type Edit, find, Refused } from "./edit";
-import { create, handCommentToFirst, listAt, own, put, putList } from "./nodes";
+import { create, handComment, handCommentToFirst, listAt, own, put, putList } from "./nodes";
 import { freshId, isInside, type Lane, outlineOf, type Task } from "./outline";
 
 /** Where a task can go. Without `after` and `before`, that is the end of the lane. */
@@ -27,7 +27,8 @@ export const placeIn = (lane: Lane, rest?: Partial<Place>): Place => ({
 export function placeAfter(task: Task): Place {
   if (!task.lane) return { owner: task.key, keys: ["tasks"] };
   if (task.lane.kind !== "single") return placeIn(task.lane, { after: task.key });
-  const { owner } = task.lane;
+  const { owner, role } = task.lane;
+  if (role === "aside") return placeAfter(owner);
   const lane = owner.lanes[owner.lanes.indexOf(task.lane) + 1] ?? task.lane;
   return placeIn(lane, { before: lane.tasks[0]?.key });
 }
@@ -83,8 +84,11 @@ function detach(document: Document, key: string): Node {
   const { path } = find(document, key);
   if (lane.kind !== "single") handCommentToFirst(listAt(document, [...lane.owner.path, ...lane.keys]));
   const node = own(document, path);
-  put(document, lane.kind === "dag" ? path.slice(0, -1) : path, undefined);
+  const itemPath = lane.kind === "dag" ? path.slice(0, -1) : path;
+  const item = own(document, itemPath);
+  put(document, itemPath, undefined);
   if (!isNode(node)) throw new Refused(`'${key}' can be changed only in the YAML.`);
+  if (isNode(item) && item !== node) handComment(item, node);
   return node;
 }
 
@@ -92,13 +96,13 @@ function detach(document: Document, key: string): Node {
 function prune(document: Document, { owner, keys, role }: Lane): void {
   const now = outlineOf(document).tasks.get(owner.key);
   const isEmpty = now?.lanes.find((lane) => same(lane.keys, keys))?.tasks.length === 0;
-  const stays = role !== "link" && (keys.length > 1 || keys[0] === "then" || keys[0] === "tasks");
+  const stays = role === "body" && (keys.length > 1 || keys[0] === "then" || keys[0] === "tasks");
   if (!now || !isEmpty || stays) return;
   // A link without tasks would swallow the failure, which nobody asked for.
   if (role === "link") {
     const links = asList(now.data.onError).filter((_, at) => at !== keys[1]);
     putList(document, [...now.path, "onError"], links);
-  } else put(document, [...now.path, ...keys], undefined);
+  } else if (keys[0] !== "listeners") put(document, [...now.path, ...keys.slice(0, 1)], undefined);
 }
 
 export const addTask =
