@@ -443,9 +443,49 @@ export interface paths {
         put?: never;
         /**
          * SkipTask
-         * @description Skips a skippable task that the execution failed on, and carries on after it.
+         * @description Skips a skippable task that the execution failed or is held on, and carries on after it.
          */
         post: operations["skipTask"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/executions/{id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * RetryTask
+         * @description Tries a held task again, with fresh retry counts.
+         */
+        post: operations["retryTask"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/executions/{id}/fail": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * FailTask
+         * @description Lets a held task's failure go on its way, to the undo lists and the handlers.
+         */
+        post: operations["failTask"];
         delete?: never;
         options?: never;
         head?: never;
@@ -703,6 +743,206 @@ export interface paths {
          * @description One that is refused does not stop the others.
          */
         post: operations["killExecutions"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/incidents": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * ListIncidents
+         * @description Failed and held executions, grouped by cause. The one last seen comes first.
+         */
+        get: operations["listIncidents"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/incidents/{incident}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * GetIncident
+         * @description An incident ends, and is no longer found, once none of its executions is failed or held.
+         */
+        get: operations["getIncident"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/incidents/{incident}/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * PreviewRemedy
+         * @description What would run again in each execution, with unknown outcomes and refusals apart. It changes nothing.
+         */
+        post: operations["previewRemedy"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/incidents/{incident}/mend": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * MendIncident
+         * @description Begins to restart or skip its executions, oldest first, and answers once the first is dealt with.
+         */
+        post: operations["mendIncident"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/mendings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * ListMendings
+         * @description This server's, since it started: those under way and the last that ended, newest first.
+         */
+        get: operations["listMendings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/mendings/{mending}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * GetMending
+         * @description Its progress. To get only the `steps` that are new, pass the last `done` as `after`.
+         */
+        get: operations["getMending"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/mendings/{mending}/stop": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * StopMending
+         * @description The executions that it has not reached stay in the incident.
+         */
+        post: operations["stopMending"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/dependencies": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * ListDependencies
+         * @description Those that a stored flow declares, or that have been called.
+         */
+        get: operations["listDependencies"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/dependencies/{namespace}/{name}/trip": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * TripBreaker
+         * @description Opens the breaker until somebody resets it.
+         */
+        post: operations["tripBreaker"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/dependencies/{namespace}/{name}/reset": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * ResetBreaker
+         * @description Closes the breaker and lifts a Retry-After. Waiting tasks are released gradually.
+         */
+        post: operations["resetBreaker"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1149,6 +1389,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/inbox/holds": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * ListHeldTasks
+         * @description The failed tasks that wait for the caller to decide, oldest first. A page holds whole executions.
+         */
+        get: operations["listHeldTasks"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/inbox/todos": {
         parameters: {
             query?: never;
@@ -1333,6 +1593,7 @@ export interface components {
             reason: string | null;
             retryAt: string | null;
             childId: string | null;
+            verified?: string | null;
         };
         /** AttemptPage */
         AttemptPage: {
@@ -1353,6 +1614,13 @@ export interface components {
         AuditPage: {
             items: components["schemas"]["AuditLine"][];
             next: string | null;
+        };
+        /** BreakerLimits */
+        BreakerLimits: {
+            failures: number;
+            cooldown: number;
+            /** @enum {string} */
+            whenOpen: "wait" | "fail";
         };
         /** BulkKill */
         BulkKill: {
@@ -1388,6 +1656,23 @@ export interface components {
             createdAt: string;
             expiresAt: string | null;
             token: string;
+        };
+        /** DependencyStatus */
+        DependencyStatus: {
+            namespace: string;
+            name: string;
+            /** @enum {string} */
+            state: "CLOSED" | "OPEN" | "PROBING" | "RECOVERING" | "TRIPPED";
+            failures: number;
+            lastCode: string | null;
+            openedAt: string | null;
+            probeAt: string | null;
+            trippedBy: string | null;
+            heldUntil: string | null;
+            callsUnderWay: number;
+            flows: {
+                [key: string]: components["schemas"]["Limits"];
+            };
         };
         /** Enabled */
         Enabled: {
@@ -1440,6 +1725,7 @@ export interface components {
             trigger: {
                 [key: string]: unknown;
             } | null;
+            failedUndos: string[];
             nextSteps: components["schemas"]["Step"][];
             taskRuns: components["schemas"]["TaskRun"][];
             superseded: components["schemas"]["TaskRun"][];
@@ -1484,6 +1770,7 @@ export interface components {
             trigger: {
                 [key: string]: unknown;
             } | null;
+            failedUndos: string[];
             nextSteps: components["schemas"]["Step"][];
         };
         /** ExecutionOverview */
@@ -1515,6 +1802,7 @@ export interface components {
             trigger: {
                 [key: string]: unknown;
             } | null;
+            failedUndos: string[];
             nextSteps: components["schemas"]["Step"][];
             activity: components["schemas"]["Activity"][];
             taskRunCount: number;
@@ -1641,10 +1929,61 @@ export interface components {
             /** @enum {string} */
             status: "active" | "standby" | "stalled";
         };
+        /** HeldTask */
+        HeldTask: {
+            executionId: string;
+            namespace: string;
+            flowId: string;
+            taskId: string;
+            values: string[];
+            indexes: number[];
+            since: string;
+            error: components["schemas"]["ErrorInfo"] | null;
+            mayHaveHappened: boolean;
+            skippable: boolean;
+            schema: {
+                [key: string]: unknown;
+            } | null;
+        };
+        /** HeldTasks */
+        HeldTasks: {
+            items: components["schemas"]["HeldTask"][];
+            next: string | null;
+        };
+        /** Incident */
+        Incident: {
+            id: string;
+            namespace: string;
+            flowId: string;
+            taskId: string | null;
+            code: string;
+            message: string;
+            example: string;
+            exampleId: string;
+            count: number;
+            held: number;
+            firstSeen: string;
+            lastSeen: string;
+            trend: number[];
+        };
+        /** IncidentPreview */
+        IncidentPreview: {
+            incident: components["schemas"]["Incident"];
+            ready: components["schemas"]["Prospect"][];
+            unknown: components["schemas"]["Prospect"][];
+            refused: components["schemas"]["Prospect"][];
+        };
         /** Invitation */
         Invitation: {
             user: components["schemas"]["UserInfo"];
             link: string;
+        };
+        /** Limits */
+        Limits: {
+            breaker: components["schemas"]["BreakerLimits"] | null;
+            rateLimit: string | null;
+            concurrency: number | null;
+            retryBudget: string | null;
         };
         /** LinkSignIn */
         LinkSignIn: {
@@ -1688,6 +2027,65 @@ export interface components {
             email: string | null;
             grants: components["schemas"]["Grant"][];
             shouldSetPassword: boolean;
+        };
+        /** MendRequest */
+        MendRequest: {
+            reason?: string | null;
+            /**
+             * @default restart
+             * @enum {string}
+             */
+            action?: "restart" | "skip";
+            output?: unknown;
+            /** @default false */
+            latest?: boolean;
+            /** @default false */
+            includeUnknown?: boolean;
+            only?: string[] | null;
+            /** @default 5 */
+            rate?: number;
+        };
+        /** Mending */
+        Mending: {
+            id: string;
+            incidentId: string;
+            namespace: string;
+            flowId: string;
+            /** @enum {string} */
+            action: "restart" | "skip";
+            rate: number;
+            by: string;
+            startedAt: string;
+            /** @enum {string} */
+            state: "RUNNING" | "DONE" | "STOPPED" | "FAILED";
+            total: number;
+            done: number;
+            refused: number;
+            problem: string | null;
+        };
+        /** MendingDetail */
+        MendingDetail: {
+            id: string;
+            incidentId: string;
+            namespace: string;
+            flowId: string;
+            /** @enum {string} */
+            action: "restart" | "skip";
+            rate: number;
+            by: string;
+            startedAt: string;
+            /** @enum {string} */
+            state: "RUNNING" | "DONE" | "STOPPED" | "FAILED";
+            total: number;
+            done: number;
+            refused: number;
+            problem: string | null;
+            steps: components["schemas"]["MendingStep"][];
+        };
+        /** MendingStep */
+        MendingStep: {
+            executionId: string;
+            refusal: string | null;
         };
         /** NewToken */
         NewToken: {
@@ -1775,6 +2173,15 @@ export interface components {
             column: number;
             message: string;
         };
+        /** Prospect */
+        Prospect: {
+            executionId: string;
+            /** @default [] */
+            again?: string[];
+            /** @default [] */
+            unknown?: string[];
+            refusal?: string | null;
+        };
         /** PythonMapper */
         PythonMapper: {
             python: string;
@@ -1800,6 +2207,21 @@ export interface components {
             executionId: string;
             taskRun: number;
             attempt?: number | null;
+        };
+        /** RemedyRequest */
+        RemedyRequest: {
+            reason?: string | null;
+            /**
+             * @default restart
+             * @enum {string}
+             */
+            action?: "restart" | "skip";
+            output?: unknown;
+            /** @default false */
+            latest?: boolean;
+            /** @default false */
+            includeUnknown?: boolean;
+            only?: string[] | null;
         };
         /** ReplayRequest */
         ReplayRequest: {
@@ -1922,6 +2344,9 @@ export interface components {
             handled: boolean;
             mayHaveHappened: boolean;
             wait: components["schemas"]["WaitInfo"] | null;
+            /** @default false */
+            held?: boolean;
+            undo?: string | null;
         };
         /** TaskRunPage */
         TaskRunPage: {
@@ -2444,6 +2869,8 @@ export interface operations {
             query?: {
                 /** @description Answer once the execution has ended or waits for a person, with its whole document. */
                 wait?: boolean;
+                /** @description With `wait`, answer with only the heading. */
+                brief?: boolean;
                 /** @description Each is `key:value`. */
                 labels?: string[] | null;
             };
@@ -2892,6 +3319,82 @@ export interface operations {
         requestBody: {
             content: {
                 "application/json": components["schemas"]["SkipRequest"];
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExecutionHeading"];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    retryTask: {
+        parameters: {
+            query?: {
+                /** @description Answer once the execution has ended or waits for a person, with its whole document. */
+                wait?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Targeted"] | null;
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExecutionHeading"];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    failTask: {
+        parameters: {
+            query?: {
+                /** @description Answer once the execution has ended or waits for a person, with its whole document. */
+                wait?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Targeted"] | null;
             };
         };
         responses: {
@@ -3376,6 +3879,330 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["BulkResult"];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    listIncidents: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Incident"][];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    getIncident: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                incident: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Incident"];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    previewRemedy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                incident: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["RemedyRequest"] | null;
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IncidentPreview"];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    mendIncident: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                incident: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["MendRequest"] | null;
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Mending"];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    listMendings: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Mending"][];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    getMending: {
+        parameters: {
+            query?: {
+                after?: number | null;
+            };
+            header?: never;
+            path: {
+                mending: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MendingDetail"];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    stopMending: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                mending: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Mending"];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    listDependencies: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DependencyStatus"][];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    tripBreaker: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Reasoned"] | null;
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DependencyStatus"];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    resetBreaker: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Reasoned"] | null;
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DependencyStatus"];
                 };
             };
             /** @description Refused; `message` names the cause. */
@@ -4317,6 +5144,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["OpenWaits"];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    listHeldTasks: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HeldTasks"];
                 };
             };
             /** @description Refused; `message` names the cause. */

@@ -74,11 +74,17 @@ export function Diagnosis({ execution, found, onSelect }: Props) {
           it.
         </p>
       )}
+      {execution.failedUndos.length > 0 && (
+        <Item state="FAILED" title={`The undo of ${execution.failedUndos.join(", ")} failed`} actions={null}>
+          <p className="muted">What was done there has not been taken back.</p>
+        </Item>
+      )}
     </section>
   );
 }
 
-function predicament({ state, type, attempts, wait }: TaskRun): string {
+function predicament({ state, type, attempts, wait, held }: TaskRun): string {
+  if (held) return "failed, and is held for an operator";
   if (state === "RETRYING")
     return `has failed ${attempts.length === 1 ? "once" : `${attempts.length} times`}, and will be tried again`;
   if (state !== "PAUSED") return attempts.length > 1 ? `failed after ${attempts.length} attempts` : "failed";

@@ -1,11 +1,10 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { ChevronDown, ChevronRight } from "lucide-react";
-import { useEffect, useEffectEvent, useMemo, useRef, useState, type KeyboardEvent } from "react";
-import { offset, plural } from "../lib/format";
+import { useCallback, useEffect, useEffectEvent, useMemo, useRef, useState, type KeyboardEvent } from "react";
+import { offset } from "../lib/format";
 import { useNow } from "../lib/useNow";
-import { Badge, Elapsed, Empty, StateIcon, TextFilter } from "../ui";
-import { GanttBar, stretch } from "./GanttBar";
-import { branchLabel, hasTrouble, retriesOf, treeRows, type Row, type TaskRun } from "./runs";
+import { Empty, TextFilter } from "../ui";
+import { GanttRow, ROW_HEIGHT } from "./GanttRow";
+import { hasTrouble, treeRows, type Row, type TaskRun } from "./runs";
 import { timescale } from "./timescale";
 
 interface Props {
@@ -16,7 +15,6 @@ interface Props {
   onSelect(run: number): void;
 }
 
-const ROW_HEIGHT = 30;
 const WAITS = new Set(["Pause", "Wait", "Approval", "Sleep"]);
 
 function useTimescale({ runs, startedAt, endedAt }: Props, fold: boolean) {
@@ -76,12 +74,14 @@ export function Gantt(props: Props) {
     if (isSelectedListed) revealSelected();
   }, [selected, isSelectedListed]);
 
-  function setOpen({ run }: Row, open: boolean) {
-    const next = new Set(collapsed);
-    if (open) next.delete(run.number);
-    else next.add(run.number);
-    setCollapsed(next);
-  }
+  const setOpen = useCallback(({ run }: Row, open: boolean) => {
+    setCollapsed((before) => {
+      const after = new Set(before);
+      if (open) after.delete(run.number);
+      else after.add(run.number);
+      return after;
+    });
+  }, []);
 
   function onKeyDown(event: KeyboardEvent) {
     const at = indexOf(cursor);
@@ -147,32 +147,16 @@ export function Gantt(props: Props) {
             <div className="virtual" style={{ height: list.getTotalSize() }}>
               {items.map(({ index, start }) => {
                 const row = rows[index] as Row;
-                const { run } = row;
-                const isOpen = !collapsed.has(run.number);
+                const { number } = row.run;
                 return (
-                  <div
-                    key={run.number}
-                    id={`run-${run.number}`}
-                    className="gantt-row"
-                    role="treeitem"
-                    aria-level={row.depth + 1}
-                    aria-expanded={row.isBlock ? isOpen : undefined}
-                    aria-selected={run.number === selected}
-                    data-cursor={run.number === cursor}
-                    style={{ top: start, height: ROW_HEIGHT }}
-                    onClick={() => onSelect(run.number)}
-                  >
-                    <RunLabel row={row} isOpen={isOpen} onToggle={() => setOpen(row, !isOpen)} />
-                    <div className="track">
-                      {scale.folds.map((gap) => (
-                        <span key={gap.from} className="fold" style={stretch(scale, gap.from, gap.to)} />
-                      ))}
-                      <GanttBar row={row} scale={scale} end={now} />
-                    </div>
-                    <span className="took">
-                      <Elapsed from={run.startedAt} to={run.endedAt} />
-                    </span>
-                  </div>
+                  <GanttRow
+                    key={number}
+                    {...{ row, scale, now, onSelect, setOpen }}
+                    top={start}
+                    isOpen={!collapsed.has(number)}
+                    isSelected={number === selected}
+                    hasCursor={number === cursor}
+                  />
                 );
               })}
             </div>
@@ -182,38 +166,5 @@ export function Gantt(props: Props) {
         <Empty title={runs.length ? "No task run matches" : "No task has started"} />
       )}
     </>
-  );
-}
-
-function RunLabel({
-  row: { run, depth, isBlock },
-  isOpen,
-  onToggle,
-}: {
-  row: Row;
-  isOpen: boolean;
-  onToggle(): void;
-}) {
-  const branch = branchLabel(run.branch);
-  const Chevron = isOpen ? ChevronDown : ChevronRight;
-  return (
-    <div className="run-label" style={{ paddingLeft: Math.min(depth, 8) * 14 }}>
-      <Chevron
-        size={14}
-        className="chevron"
-        visibility={isBlock ? undefined : "hidden"}
-        onClick={(event) => {
-          event.stopPropagation();
-          onToggle();
-        }}
-      />
-      <StateIcon state={run.state} />
-      <span className="truncate" title={run.taskId}>
-        {run.taskId} <span className="muted">{run.values.at(-1)}</span>
-      </span>
-      {retriesOf(run) > 0 && <Badge tone="warning">{plural(retriesOf(run), "retry", "retries")}</Badge>}
-      {run.handled && <Badge>Handled</Badge>}
-      {branch && <Badge>{branch}</Badge>}
-    </div>
   );
 }

@@ -24,6 +24,8 @@ const DEEDS: Record<string, [LucideIcon, string]> = {
   todo: [ListTodo, "made a to-do"],
   skip: [SkipForward, "skipped"],
   restart: [RotateCcw, "restarted it"],
+  retry: [RotateCcw, "retried"],
+  fail: [X, "let fail"],
   replay: [Repeat, "replayed"],
   resume: [Play, "resumed"],
   signal: [Radio, "sent a signal"],

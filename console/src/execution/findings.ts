@@ -20,7 +20,7 @@ export function findings(execution: Overview, runs: TaskRun[]): TaskRun[] {
 
   if (!execution.endedAt)
     return innermost.filter(
-      (run) => ["RETRYING", "PAUSED"].includes(run.state) && (run.wait || run.attempts.length),
+      (run) => ["RETRYING", "PAUSED"].includes(run.state) && (run.wait || run.held || run.attempts.length),
     );
   if (execution.state === "WARNING") return innermost.filter((run) => run.error && run.state !== "SKIPPED");
   if (execution.state === "SUCCESS") return [];

@@ -31,7 +31,7 @@ export interface Runs {
 }
 
 const FIRST_PAGE = 300;
-const LATER_PAGES = 20_000;
+const LATER_PAGES = 5000;
 
 function merged(known: Runs, page: Schemas["TaskRunPage"]): Runs {
   if (!page.items.length) return known;

@@ -40,7 +40,7 @@ export function treeRows(
 /** The name of a branch that is off the normal path. */
 export function branchLabel(branch: string): string | undefined {
   if (branch === "errors" || branch === "error" || branch.startsWith("onError")) return "On error";
-  return { finally: "Finally", afterExecution: "After execution" }[branch];
+  return { finally: "Finally", afterExecution: "After execution", undo: "Undo", verify: "Verify" }[branch];
 }
 
 const DECISIONS: Record<string, string> = {
@@ -48,6 +48,7 @@ const DECISIONS: Record<string, string> = {
   exhausted: "Retries exhausted",
   not_retryable: "Not retryable",
   no_match: "No retry",
+  verified: "Verified",
 };
 
 export const decisionLabel = (decision: string) => DECISIONS[decision] ?? decision;

@@ -4,6 +4,7 @@ import {
   CheckCheck,
   CirclePause,
   ClipboardList,
+  Hand,
   Inbox,
   ListTodo,
   ShieldAlert,
@@ -11,21 +12,24 @@ import {
   type LucideIcon,
 } from "lucide-react";
 import type { ReactNode } from "react";
+import { Link } from "react-router";
 import { api, unwrap, type Schemas } from "../api/client";
 import type { Paged } from "../api/paged";
 import { useAction } from "../api/useAction";
 import { AnswerButtons, ResumeButton } from "../execution/operations/buttons";
 import { taskName } from "../lib/format";
+import { executionPath } from "../lib/links";
 import { useUrlState } from "../lib/useUrlState";
 import { Live } from "../shell/Live";
 import { Page } from "../shell/Page";
-import { Badge, Button, Empty, ExecutionLink, Loaded, Tabs, Time } from "../ui";
-import { useNotifications, useTodos, useWaits } from "./queries";
+import { Badge, Button, Empty, ErrorCode, ExecutionLink, Loaded, Tabs, Time } from "../ui";
+import { useHeld, useNotifications, useTodos, useWaits } from "./queries";
 import "./inbox.css";
 
 export function InboxPage() {
   const [param, change] = useUrlState();
   const [waits, todos, notifications] = [useWaits(), useTodos(), useNotifications()];
+  const held = useHeld();
   const unread = notifications.data?.filter((group) => group.unread) ?? [];
   const newest = notifications.data?.[0]?.notifications[0]?.id;
   const markAll = useAction(() =>
@@ -33,6 +37,7 @@ export function InboxPage() {
   );
   const tabs = [
     { id: "waiting", label: "To answer", count: waits.data?.length },
+    { id: "held", label: "Held", count: held.data?.length },
     { id: "todos", label: "To-dos", count: todos.data?.length },
     { id: "notifications", label: "Notifications", count: unread.length },
   ];
@@ -66,6 +71,18 @@ export function InboxPage() {
               }
             >
               {(wait) => <Wait key={`${wait.executionId} ${wait.taskId} ${wait.indexes}`} wait={wait} />}
+            </List>
+          )}
+          {tab === "held" && (
+            <List
+              list={held}
+              empty={
+                <Empty icon={Hand} title="Nothing is held">
+                  A task can hold its failure here until an operator decides.
+                </Empty>
+              }
+            >
+              {(task) => <Held key={`${task.executionId} ${task.taskId} ${task.indexes}`} task={task} />}
             </List>
           )}
           {tab === "todos" && (
@@ -180,6 +197,29 @@ function Wait({ wait }: { wait: Schemas["OpenWait"] }) {
       actions={<Buttons target={wait} message={wait.message} />}
     >
       <p className="prose entry-text">{wait.message || `${kind} at ${taskName(wait)}`}</p>
+    </Entry>
+  );
+}
+
+function Held({ task }: { task: Schemas["HeldTask"] }) {
+  return (
+    <Entry
+      icon={Hand}
+      source={task}
+      about={
+        <>
+          {taskName(task)} · <Time at={task.since} />
+        </>
+      }
+      actions={
+        <Link className="button primary" to={executionPath(task.executionId)}>
+          Decide
+        </Link>
+      }
+    >
+      <p className="prose entry-text">
+        {task.error && <ErrorCode code={task.error.code} />} {task.error?.message}
+      </p>
     </Entry>
   );
 }

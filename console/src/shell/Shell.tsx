@@ -1,5 +1,5 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { Activity, House, Inbox, LogOut, Monitor, Moon, Settings, Sun, Workflow } from "lucide-react";
+import { Activity, House, Inbox, LogOut, Monitor, Moon, Settings, Siren, Sun, Workflow } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { Link, NavLink, Outlet, useLocation } from "react-router";
 import { api, unwrap } from "../api/client";
@@ -14,6 +14,7 @@ const PLACES = [
   { to: "/", name: "Home", icon: House },
   { to: "/flows", name: "Flows", icon: Workflow },
   { to: "/activity", name: "Activity", icon: Activity },
+  { to: "/incidents", name: "Incidents", icon: Siren },
   { to: "/inbox", name: "Inbox", icon: Inbox },
   { to: "/settings", name: "Settings", icon: Settings },
 ];
@@ -25,7 +26,9 @@ export function Shell() {
   const section = useLocation().pathname.split("/")[1];
   const [hasBeenSignedIn, setHasBeenSignedIn] = useState(false);
   if (me.data && !hasBeenSignedIn) setHasBeenSignedIn(true);
-  useEffect(() => main.current?.scrollTo(0, 0), [section]);
+  useEffect(() => {
+    main.current?.scrollTo(0, 0);
+  }, [section]);
 
   return (
     <Loaded query={me} what="the console">

@@ -5,6 +5,7 @@ import { ExecutionPage } from "../execution/ExecutionPage";
 import { FlowsPage } from "../flows/FlowsPage";
 import { HomePage } from "../home/HomePage";
 import { InboxPage } from "../inbox/InboxPage";
+import { IncidentsPage } from "../incidents/IncidentsPage";
 import { SettingsPage } from "../settings/SettingsPage";
 import { Empty, ErrorState, Loading } from "../ui";
 import { Shell } from "./Shell";
@@ -33,6 +34,7 @@ export const router = createBrowserRouter([
   { path: "/sign-in", Component: LinkSignIn },
   {
     Component: Shell,
+    ErrorBoundary: Crashed,
     children: [
       {
         ErrorBoundary: Crashed,
@@ -44,6 +46,7 @@ export const router = createBrowserRouter([
           { path: "/flows/:namespace/:id", lazy: editor },
           { path: "/activity", Component: ActivityPage },
           { path: "/executions/:id", Component: ExecutionPage },
+          { path: "/incidents", Component: IncidentsPage },
           { path: "/inbox", Component: InboxPage },
           { path: "/settings/:section?", Component: SettingsPage },
           { path: "*", Component: NotFound },

@@ -1,5 +1,5 @@
 import { Validator, type OutputUnit, type Schema } from "@cfworker/json-schema";
-import { toErrorSchema, type RJSFSchema, type RJSFValidationError, type ValidatorType } from "@rjsf/utils";
+import { ErrorSchemaBuilder, type RJSFSchema, type ValidatorType } from "@rjsf/utils";
 
 /** Their errors only repeat those of the schemas inside them. */
 const CONTAINERS = new Set(["properties", "items", "$ref", "allOf", "additionalProperties"]);
@@ -15,16 +15,11 @@ function faults(schema: RJSFSchema, value: unknown): OutputUnit[] {
   }
 }
 
-function describe({ keyword, instanceLocation, error }: OutputUnit): RJSFValidationError {
+function describe({ keyword, instanceLocation, error }: OutputUnit) {
   const missing = keyword === "required" ? /"(.*)"/.exec(error)?.[1] : undefined;
   const path = [...decodeURI(instanceLocation).split("/").slice(1), ...(missing ? [missing] : [])];
-  const message = missing ? "This is required." : error;
-  return {
-    name: keyword,
-    property: path.map((key) => `[${JSON.stringify(key)}]`).join(""),
-    message,
-    stack: message,
-  };
+  const message = missing ? "This is required." : error.replace(/^Instance/, "The value");
+  return { name: keyword, path, property: `.${path.join(".")}`, message, stack: message };
 }
 
 /** Interprets schemas. The usual validator compiles them with eval, which the page's policy forbids. */
@@ -36,8 +31,11 @@ export const validator: ValidatorType = {
   }),
   validateFormData(value, schema) {
     const errors = faults(schema, value)
-      .filter((fault) => !CONTAINERS.has(fault.keyword))
+      // The server reads more spellings of a date or a duration than their formats allow.
+      .filter(({ keyword }) => !CONTAINERS.has(keyword) && keyword !== "format")
       .map(describe);
-    return { errors, errorSchema: toErrorSchema(errors) };
+    const builder = new ErrorSchemaBuilder();
+    errors.forEach(({ message, path }) => builder.addErrors(message, path.length ? path : undefined));
+    return { errors, errorSchema: builder.ErrorSchema };
   },
 };

@@ -13,16 +13,13 @@ const SCALARS = ["string", "number", "integer", "boolean"];
 /** A name that is required and not described gets a field too. */
 export function withRequiredFields(schema: Schema): Schema {
   if (!schema.properties && !schema.required) return schema;
-  const described = Object.entries(schema.properties ?? {}).map(([name, each]) => [
+  const names = new Set([...Object.keys(schema.properties ?? {}), ...(schema.required ?? [])]);
+  // The title also keeps a schema from being empty, which would get no field.
+  const fields = [...names].map((name) => [
     name,
-    withRequiredFields(each),
+    { title: name, ...withRequiredFields(schema.properties?.[name] ?? {}) },
   ]);
-  const undescribed = schema.required?.filter((name) => !schema.properties?.[name]).map((name) => [name, {}]);
-  return {
-    type: "object",
-    ...schema,
-    properties: Object.fromEntries([...described, ...(undescribed ?? [])]),
-  };
+  return { type: "object", ...schema, properties: Object.fromEntries(fields) };
 }
 
 /** What has no shape that inputs could follow is typed as JSON. */

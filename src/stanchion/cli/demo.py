@@ -14,8 +14,18 @@ from stanchion.settings import Settings
 
 
 @click.command()
-def demo() -> int:
+@click.option(
+    "--serve", is_flag=True, help="Open the web console on a throw-away workspace of examples instead."
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help="With --serve: 8080 unless given; 0 picks a free one."
+)
+def demo(serve: bool, port: int | None) -> int:
     """Run a flow against a flaky SOAP service on this machine, and leave its executions to inspect."""
+    if serve:
+        return _serve(8080 if port is None else port)
+    if port is not None:
+        raise Refusal("--port goes with --serve")
     if Settings.from_environment().token:
         raise Refusal("the demo runs on this machine, not on a server; unset STANCHION_TOKEN")
     flow = loading.load(PROVISION_FLOW)
@@ -43,6 +53,16 @@ def demo() -> int:
             *advice.offer("Carry on, with no write repeated", advice.command("recover")),
         ]
     )
+    return 0
+
+
+def _serve(port: int) -> int:
+    from stanchion.cli.serve import run_server
+    from stanchion.demo.workspace import demo_workspace
+
+    click.echo("Filling a workspace with a day of examples. It is deleted when you press Ctrl-C.")
+    with demo_workspace(Settings.from_environment()) as settings:
+        run_server(settings, "127.0.0.1", port, None)
     return 0
 
 

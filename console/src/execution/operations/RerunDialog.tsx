@@ -6,7 +6,7 @@ import { plural, taskName } from "../../lib/format";
 import { executionPath } from "../../lib/links";
 import { ActionDialog, Loading, messageOf, Notice } from "../../ui";
 import { at, useSource, type Overview } from "../queries";
-import { ReasonField, targetBody, type Target } from "./parts";
+import { ReasonField, targetBody, UnsureNotice, type Target } from "./parts";
 
 interface Props {
   execution: Overview;
@@ -96,12 +96,7 @@ function Consequences({ preview: { again, handlers, notRun, kept } }: { preview:
           <dd>{kept ? plural(kept, "finished task run") : "Nothing is kept"}</dd>
         </div>
       </dl>
-      {unsure.length > 0 && (
-        <Notice tone="warning">
-          The last call of <strong>{named(unsure)}</strong> got no answer, and may have taken effect. Check
-          before you send it again.
-        </Notice>
-      )}
+      {unsure.length > 0 && <UnsureNotice name={named(unsure)} />}
     </>
   );
 }

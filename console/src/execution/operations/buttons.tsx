@@ -5,7 +5,7 @@ import { executionPath } from "../../lib/links";
 import { DialogButton } from "../../ui";
 import type { Overview, Step } from "../queries";
 import type { TaskRun } from "../runs";
-import { AnswerDialog, KillDialog, ResumeDialog, SignalDialog, SkipDialog } from "./dialogs";
+import { AnswerDialog, KillDialog, ReleaseDialog, ResumeDialog, SignalDialog, SkipDialog } from "./dialogs";
 import { RerunDialog } from "./RerunDialog";
 
 export function AnswerButtons({
@@ -77,7 +77,22 @@ export function StepButton({ execution, step, run }: { execution: Overview; step
           Send the signal
         </DialogButton>
       );
-    default:
+    case "retry":
+    case "fail": {
+      const how = step.action;
+      return (
+        <DialogButton
+          variant={how === "retry" ? "primary" : "default"}
+          icon={how === "retry" ? RotateCcw : X}
+          dialog={(onClose) => (
+            <ReleaseDialog target={step} how={how} mayHaveHappened={run?.mayHaveHappened} onClose={onClose} />
+          )}
+        >
+          {how === "retry" ? "Retry" : "Let it fail"}
+        </DialogButton>
+      );
+    }
+    case "restart":
       return (
         <DialogButton
           variant="primary"

@@ -1,9 +1,10 @@
+import { useQuery } from "@tanstack/react-query";
 import { api, unwrap } from "../../api/client";
 import { taskName } from "../../lib/format";
 import { ActionDialog, Field } from "../../ui";
 import { parseLoosely } from "../../ui/valueSchema";
 import { at } from "../queries";
-import { KILL_EXPLAINED, ReasonField, targetBody, type Target } from "./parts";
+import { KILL_EXPLAINED, ReasonField, targetBody, UnsureNotice, type Target } from "./parts";
 
 interface Props {
   target: Target & { executionId: string; schema?: object | null; signal?: string | null };
@@ -34,12 +35,19 @@ export function SkipDialog({ target, onClose }: Props) {
 
 export function ResumeDialog({ target, message, onClose }: Props & { message?: string | null }) {
   const id = target.executionId;
+  // Unlike the step's own schema, this one tells files and secrets from text.
+  const forms = useQuery({
+    queryKey: ["forms", id],
+    queryFn: () => unwrap(api.GET("/api/v1/executions/{id}/forms", at(id))),
+    gcTime: 0,
+  });
   return (
     <ActionDialog
       title={`Resume ${taskName(target)}`}
       verb="Resume"
       intro={message ?? "The execution carries on from this task."}
-      schema={target.schema}
+      schema={forms.isPending ? null : (forms.data?.[target.taskId ?? ""] ?? target.schema)}
+      disabled={forms.isPending}
       onClose={onClose}
       act={async (field, given, uploads) => {
         const inputs: Record<string, unknown> = { ...(given as object) };
@@ -85,6 +93,35 @@ export function AnswerDialog({
       }}
     >
       <ReasonField label="Comment" />
+    </ActionDialog>
+  );
+}
+
+/** For a failure that is held for an operator. */
+export function ReleaseDialog({
+  target,
+  how,
+  mayHaveHappened,
+  onClose,
+}: Props & { how: "retry" | "fail"; mayHaveHappened?: boolean }) {
+  const isRetry = how === "retry";
+  return (
+    <ActionDialog
+      title={isRetry ? `Retry ${taskName(target)}?` : `Let ${taskName(target)} fail?`}
+      verb={isRetry ? "Retry" : "Let it fail"}
+      danger={!isRetry}
+      intro={
+        isRetry ? "The task runs again now." : "The failure goes on its way, as if it had not been held."
+      }
+      onClose={onClose}
+      act={async (field) => {
+        const body = { ...targetBody(target), reason: field("reason") || null };
+        await unwrap(api.POST(`/api/v1/executions/{id}/${how}`, { ...at(target.executionId), body }));
+        return `Released ${taskName(target)}.`;
+      }}
+    >
+      {isRetry && mayHaveHappened && <UnsureNotice name={taskName(target)} />}
+      <ReasonField />
     </ActionDialog>
   );
 }

@@ -1,4 +1,4 @@
-import { Field } from "../../ui";
+import { Field, Notice } from "../../ui";
 
 export const KILL_EXPLAINED =
   "Running work and child executions are stopped, and then the finally tasks run. A killed execution can be restarted.";
@@ -17,5 +17,14 @@ export function ReasonField({ label = "Reason" }: { label?: string }) {
     <Field label={label} hint="Optional. It is kept with your name in the execution's history.">
       <input name="reason" autoComplete="off" maxLength={10_000} />
     </Field>
+  );
+}
+
+export function UnsureNotice({ name }: { name: string }) {
+  return (
+    <Notice tone="warning">
+      The last call of <strong>{name}</strong> got no answer, and may have taken effect. Check before you send
+      it again.
+    </Notice>
   );
 }
