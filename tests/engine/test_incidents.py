@@ -57,6 +57,23 @@ async def test_unknown_outcomes_are_set_apart_unless_asked_for(engine, run, stag
     assert [each.execution_id for each in await mend(engine, incident, include_unknown=True)] == [unsure.id]
 
 
+async def test_an_unknown_outcome_is_found_in_a_child_and_in_an_undo(engine, run, stage):
+    stage.script("write", "TIMEOUT")
+    stage.script("refund", "TIMEOUT")
+    both = "[{id: first, type: Fail}, {id: write, type: Call}]"
+    await run(
+        "id: parent\ntasks: [{id: sub, type: Subflow, flowId: child}]",
+        others=[f"id: child\ntasks: [{{id: both, type: Parallel, tasks: {both}}}]"],
+    )
+    await run("tasks: [{id: charge, type: Call, undo: [{id: refund, type: Call}]}, {id: ship, type: Fail}]")
+    previews = [await engine.incidents.preview(each.id, Remedy()) for each in engine.incidents.all()]
+    assert {each.incident.flow_id: each.unknown[0].unknown for each in previews} == {
+        "parent": ["sub"],
+        "child": ["write"],
+        "main": ["refund"],
+    }
+
+
 async def test_what_cannot_be_skipped_is_listed_with_the_cause(engine, run):
     await run("tasks: [{id: a, type: Fail}]")
     preview = await engine.incidents.preview(engine.incidents.all()[0].id, Remedy(action="skip"))

@@ -11,7 +11,7 @@ from stanchion.core import messages as m
 from stanchion.core.causes import fold
 from stanchion.core.reopening import Reopening, may_have_happened
 from stanchion.core.scope import iso
-from stanchion.core.state import Execution, Person, Run
+from stanchion.core.state import BAD, SKIPPED, Execution, Person, Run
 from stanchion.errors import NotFound, Refusal
 from stanchion.runtime import operations
 from stanchion.runtime.catalog import system_user
@@ -203,10 +203,10 @@ class Incidents:
             copy = Live(driver, *driver.load(execution_id))
             copy.is_gone = True
             execution = copy.execution
-            settled = {
+            settled = [
                 run for run in execution.runs if run.outcome and run.node.is_leaf and not run.superseded
-            }
-            doubted = {run for run in settled if may_have_happened(run) and not run.node.verifies}
+            ]
+            doubted = [run for run in settled if self._is_doubted(run)]
             orders = self._orders(incident, execution, remedy, by)
             for order in orders:
                 commands.receive(copy.machine, order)
@@ -214,10 +214,25 @@ class Incidents:
             raise
         except Refusal as refusal:
             return Prospect(execution_id, refusal=str(refusal)), []
-        again = [run for run in execution.runs if run in settled and run.outcome is None]
-        skipped = [run for run in doubted if run.outcome == "SKIPPED"]
-        unknown = [run for run in again if run in doubted] + skipped
+        again = [run for run in settled if run.outcome is None]
+        # A skip would record as not done a write that may have been.
+        unknown = [run for run in doubted if run.outcome in (None, SKIPPED) or run.superseded]
         return Prospect(execution_id, _names(again), _names(unknown)), orders
+
+    def _is_doubted(self, run: Run) -> bool:
+        """Whether running it again could repeat a write. A failed Subflow goes on with its child, whose
+        error is only the first of its failures."""
+        if may_have_happened(run) and not run.node.verifies:
+            return True
+        last = run.attempts[-1] if run.attempts else None
+        if not (last and last.child and last.state in BAD):
+            return False
+        child = operations.read(self._driver, last.child)
+        while child.successor:
+            child = operations.read(self._driver, child.successor)
+        return child.done and any(
+            self._is_doubted(each) for each, fact in Reopening(child).reopened if not fact.in_link
+        )
 
     def _orders(
         self, incident: Incident, execution: Execution, remedy: Remedy, by: Person
