@@ -1,9 +1,10 @@
 /** The flow as an execution went through it. */
 
 import { ReactFlowProvider } from "@xyflow/react";
+import { RotateCw } from "lucide-react";
 import { useCallback, useMemo } from "react";
 import { plural } from "../lib/format";
-import { Empty, lookOf, StateBadge } from "../ui";
+import { Badge, Empty, lookOf, StateBadge } from "../ui";
 import { Board } from "./canvas/Board";
 import { detailOf, nameOf } from "./canvas/looks";
 import { TypeIcon } from "./canvas/TypeIcon";
@@ -51,12 +52,10 @@ export default function FlowDiagram({ source, taskRuns, selected, onSelect }: Pr
 }
 
 function noteOn({ run, runs, failed }: Progress): string {
-  const attempts = typeof run.attempts === "number" ? run.attempts : (run.attempts?.length ?? 0);
   return [
     run.state !== "SUCCESS" && run.error?.code,
     run.handled && "handled",
     runs > 1 && (failed ? `${failed} of ${runs} failed` : plural(runs, "run")),
-    attempts > 1 && plural(attempts, "attempt"),
   ]
     .filter(Boolean)
     .join(" · ");
@@ -73,6 +72,8 @@ function RunCard({ task, progress, selected, current, onSelect }: CardProps) {
   const isFlow = task.key === FLOW;
   const state = progress?.run.state ?? "NOT_RUN";
   const { tone } = lookOf(state);
+  const { attempts = 0 } = progress?.run ?? {};
+  const tries = typeof attempts === "number" ? attempts : attempts.length;
   const note = (progress && noteOn(progress)) || (isFlow ? "Start" : detailOf(task));
   return (
     <div className="task-card" data-state={isFlow ? undefined : state} data-tone={tone}>
@@ -89,7 +90,15 @@ function RunCard({ task, progress, selected, current, onSelect }: CardProps) {
           <strong className="truncate">{nameOf(task)}</strong>
           <span className="truncate">{note}</span>
         </span>
-        <span className="task-marks">{!isFlow && <StateBadge state={state} />}</span>
+        <span className="task-marks">
+          {tries > 1 && (
+            <Badge tone="warning">
+              <RotateCw size={11} role="img" aria-label="Attempts:" />
+              {tries}
+            </Badge>
+          )}
+          {!isFlow && <StateBadge state={state} />}
+        </span>
       </button>
     </div>
   );

@@ -105,7 +105,10 @@ export function createCommands({ draft, files, select, renamed, ask, say }: Surr
 
   return {
     select,
-    ask,
+    ask(question?: Question) {
+      if (question) say(undefined);
+      ask(question);
+    },
     /** Edits with the same `subject` that follow each other quickly are undone together. */
     edit: explained(apply),
     editEdges: explained(applyEdge),

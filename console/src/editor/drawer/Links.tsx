@@ -12,8 +12,8 @@ import { useKeys } from "./useKeys";
 
 export function destinationOf(link: unknown): string {
   const ids = asList(asData(link).tasks).map((task) => asText(asData(task).id));
-  if (targetOf(link)) return `Goes to ${targetOf(link)}, instead of the normal path.`;
-  return ids.length ? `Runs ${ids.join(", ")}, then carries on.` : "Carries on along the normal path.";
+  if (targetOf(link)) return `Goes to '${targetOf(link)}', instead of the normal path.`;
+  return ids.length ? `Runs '${ids.join("', '")}', then carries on.` : "Carries on along the normal path.";
 }
 
 export function ErrorLink({ task, index, onRemoved }: { task: Task; index: number; onRemoved?(): void }) {
