@@ -111,6 +111,26 @@ async def test_the_rate_limit_holds_in_every_window_across_engines(engine, load,
     assert times[-1] - times[0] < 150
 
 
+async def test_a_slow_commit_does_not_bunch_calls_up(engine, run, stage, clock, monkeypatch):
+    arrivals, commit, take = [], engine.store.database.commit, stage.take
+
+    def slow_once():
+        monkeypatch.setattr(engine.store.database, "commit", commit)
+        clock.advance(30)
+        commit()
+
+    async def timed(name):
+        arrivals.append(clock.now())
+        return await take(name)
+
+    await run(calling("{rateLimit: 2/m}"))
+    clock.advance(600)
+    monkeypatch.setattr(stage, "take", timed)
+    monkeypatch.setattr(engine.store.database, "commit", slow_once)
+    await asyncio.gather(*(run(calling("{rateLimit: 2/m}")) for _ in range(3)))
+    assert arrivals[2] - arrivals[0] >= 60
+
+
 async def test_a_place_is_freed_by_the_end_of_a_call_or_of_its_engine(engine, run, stage, load):
     stage.script("a", HANG, HANG, HANG)
     flow = calling("{concurrency: 2}")

@@ -17,7 +17,7 @@ WAITING = "Waiting, as the breaker"
 #: After a probe succeeds, calls resume at this many a second, doubling each second for `_RAMP` seconds.
 _FIRST_RATE, _RAMP = 4, 8
 #: Calls that a late timer held up may be made up for, this far back.
-_CATCH_UP = 0.02
+CATCH_UP = 0.02
 #: The retries that can be saved up, and those that are earned each second even when nothing else is.
 _MOST_CREDIT, _CREDIT_PER_SECOND = 10, 1
 
@@ -67,10 +67,10 @@ class Health(msgspec.Struct, omit_defaults=True):
         if rate := limits.rate:
             # A little wider than the limit, since calls reach the service with uneven delays.
             count, period = rate
-            gap = (period + min(period / 20, 1) + _CATCH_UP) / count
+            gap = (period + min(period / 20, 1) + CATCH_UP) / count
         if self.state(now) == "RECOVERING":
             gap = max(gap, 1 / (_FIRST_RATE * 2 ** max(now - self.closed_at, 0)))
-        self.next_call_at = max(self.next_call_at, now - _CATCH_UP) + gap
+        self.next_call_at = max(self.next_call_at, now - CATCH_UP) + gap
         if (share := limits.retry_share) is not None:
             self._earn(-1 if is_retry else share, now)
         if self.is_open:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from stanchion.core.breakers import WAITING, Health
+from stanchion.core.breakers import CATCH_UP, WAITING, Health
 from stanchion.core.errors import OUTCOME_UNKNOWN, Error
 from stanchion.errors import Failure
 from stanchion.flow.dependencies import Dependency
@@ -64,6 +64,9 @@ class Gate:
         self._returned: list[Ticket] = []
         #: Let through, but still without a slot. Nothing follows it meanwhile, or calls would bunch up.
         self._at_slot: Job | None = None
+        #: Until the calls let through are launched: when that was, and when the next call was then due.
+        self._paced: tuple[float, float] | None = None
+        self._not_before = 0.0
         self._is_due = False
         self._timers: list[Timer] = []
 
@@ -87,19 +90,41 @@ class Gate:
         self._is_due = False
         driver, stored, database = self._driver, self._driver.store.dependencies, self._driver.store.database
         now, wake_at = driver.clock.now(), math.inf
+        self._note_delay()
         with suppress(StoreError):  # it is tried again at the next poll
             verdicts = [(ticket, verdict) for ticket in self._returned if (verdict := ticket.verdict())]
             # A look without the lock comes first, so that waiting costs no commit.
             health = of_the_living(stored.get(*self._key) or Health(), database)
-            if verdicts or self._next(health, now)[0]:
+            if verdicts or self._not_before or self._next(health, now)[0]:
                 health = of_the_living(driver.batch.write_now(partial(stored.lock, *self._key)), database)
                 self._count(health, verdicts, now)
+                health.next_call_at, self._not_before = max(health.next_call_at, self._not_before), 0
                 self._let_through(health, now)
                 driver.batch.write_now(partial(stored.put, *self._key, health))
             if health.is_open:
                 self._tell_of_outage(health, now)
             wake_at = self._next(health, now)[1]
+        if self._paced:
+            driver.batch.afterwards.append(self._launched)
         self._set_timers(wake_at)
+
+    @property
+    def _awaits_slot(self) -> bool:
+        return self._at_slot is not None and not self._at_slot.ready and not self._at_slot.is_over
+
+    def _note_delay(self) -> None:
+        """A call that a slot or a slow commit has held up puts off the next by as much, to keep the rate."""
+        if self._paced and not self._awaits_slot:
+            let_at, next_at = self._paced
+            if (delay := self._driver.clock.now() - let_at) > CATCH_UP:
+                self._not_before = next_at + delay
+
+    def _launched(self) -> None:
+        self._note_delay()
+        if not self._awaits_slot:
+            self._paced = None
+        if self._not_before:
+            self.stir()
 
     def _count(
         self, health: Health, verdicts: list[tuple[Ticket, tuple[bool, Error | None]]], now: float
@@ -113,7 +138,7 @@ class Gate:
 
     def _next(self, health: Health, now: float) -> tuple[deque[Ticket] | None, float]:
         """The queue whose first job may go now; or else when one might."""
-        if self._driver.closing or (self._at_slot and not self._at_slot.ready and not self._at_slot.is_over):
+        if self._driver.closing or self._awaits_slot:
             return None, math.inf
         soonest = math.inf
         for queue in reversed(self._queues):  # retries have waited longest
@@ -132,6 +157,8 @@ class Gate:
             ticket.engine = self._driver.owner
             ticket.is_probe = health.begin_call(ticket.limits, ticket.is_retry, ticket.engine, now)
             self._at_slot = ticket.job
+            if ticket.limits.rate_limit:
+                self._paced = now, health.next_call_at
             ticket.job.take_slot()
 
     def _tell_of_outage(self, health: Health, now: float) -> None:
