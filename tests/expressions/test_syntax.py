@@ -209,6 +209,8 @@ def test_a_failure_of_the_scope_passes_through(render):
     ("source", "value"),
     [
         (" {{ inputs.count }}\n", 3),
+        ("{{ inputs.count }} ", "3 "),
+        (" {{ 'a' }}", " a"),
         ("{{ null }}", None),
         ("{{ outputs.a }}", {"value": "A", "rows": [{"id": 1}, {"id": 2}]}),
         ("{{ {'a': null} }}", {"a": None}),

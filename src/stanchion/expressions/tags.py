@@ -25,7 +25,8 @@ class TemplateParser(ExpressionParser):
     autoescape: str | None = None
 
     def template(self) -> Statement:
-        self.trimmed_length = len(self.source.strip())
+        # A YAML block ends in a line break that nobody means. Other spaces around a tag are text.
+        self.trimmed_length = len(self.source.strip() if self.source.endswith("\n") else self.source)
         try:
             body = self._statements()
         except RecursionError:
