@@ -36,7 +36,7 @@ def load(flow: FlowPath | Flow, settings: Settings | None = None) -> LoadedFlow:
 
 def loads(text: str, folder: FlowPath | None = None, settings: Settings | None = None) -> LoadedFlow:
     """Checks the flow in YAML or JSON text. `folder` is where its Python modules and mapper files are."""
-    source = Source(text, None if folder is None else str(Path(folder).absolute()))
+    source = Source(text, None if folder is None else _folder(Path(folder)))
     return _only(loader(settings).load(source, "flow"), "the text")
 
 
@@ -47,7 +47,7 @@ def load_all(paths: Iterable[FlowPath], settings: Settings | None = None) -> lis
     reader = loader(settings)
     for path in map(Path, paths):
         try:
-            source = Source(read_text(path, reader.settings), str(path.absolute().parent))
+            source = Source(read_text(path, reader.settings), _folder(path.parent))
             for flow in reader.load(source, str(path)):
                 if flows.setdefault((flow.namespace, flow.id), flow).digest != flow.digest:
                     problems.append(
@@ -58,6 +58,18 @@ def load_all(paths: Iterable[FlowPath], settings: Settings | None = None) -> lis
     if problems:
         raise FlowError(problems)
     return list(flows.values())
+
+
+def _folder(path: Path) -> str:
+    """It is stored with the flow, so it must be text."""
+    name = str(path.absolute())
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        shown = os.fsencode(name).decode(errors="backslashreplace")
+        problem = Problem(shown, 0, 0, "the name of this folder is not UTF-8; rename it, or move the flow")
+        raise FlowError([problem]) from None
+    return name
 
 
 def _only(flows: list[LoadedFlow], origin: str) -> LoadedFlow:
@@ -72,7 +84,7 @@ def _load_objects(flow: Flow, settings: Settings | None) -> LoadedFlow:
     reader = loader(settings)
     export = Export(reader.families)
     script = main_script()
-    source = Source(export.text(flow), str(script.parent if script else Path.cwd()))
+    source = Source(export.text(flow), _folder(script.parent if script else Path.cwd()))
     try:
         (loaded,) = reader.load(source, f"flow '{flow.id}'")
     except FlowError as error:
