@@ -2,8 +2,6 @@
 
 import pytest
 
-from support.one_task import run_task as run_task
-
 FAILING = "({ utils }) => utils.fail('raw', 'RAW', { reason: 'CLOSED' })"
 MAPPERS = """
 import time

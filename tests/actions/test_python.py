@@ -7,7 +7,6 @@ import pytest
 
 import stanchion
 
-from support.one_task import run_task as run_task
 from support.processes import alive
 
 both_kinds = pytest.mark.parametrize("kind", ["def", "async def"])

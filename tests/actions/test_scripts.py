@@ -8,7 +8,6 @@ import pytest
 
 import stanchion
 
-from support.one_task import run_task as run_task
 from support.processes import alive
 
 KESTRA = "io.kestra.plugin.scripts."

@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from support.one_task import run_task as run_task
-
 STAND_IN = f"""#!{sys.executable} -IS
 import json, os, sys
 

@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec.structs import replace
+
 import stanchion
 
 # With one of these as `retry`, the number of attempts shows the class of the error.
@@ -18,6 +20,8 @@ class Result:
     outputs: Any
     error: Any
     attempts: int
+    #: Each line's level and message.
+    logs: list[tuple[str, str]]
     #: All that a person could see of the execution.
     shown: str
     #: The value of the expression that was asked for.
@@ -27,11 +31,19 @@ class Result:
     def code(self):
         return self.error and self.error.code
 
+    @property
+    def message(self):
+        return self.error and self.error.message
+
+    @property
+    def payload(self):
+        return self.error and self.error.payload
+
 
 class Bench:
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, base=None, **settings):
         self._folder = folder
-        self.settings = stanchion.Settings(home=str(folder / "home"), **settings)
+        self.settings = replace(base or stanchion.Settings(), home=str(folder / "home"), **settings)
         self._engine = stanchion.Engine(settings=self.settings)
 
     async def __aenter__(self):
@@ -52,10 +64,15 @@ class Bench:
         }
         if read:
             flow["tasks"].append({"id": "read", "type": "End", "outputs": {"value": f"{{{{ {read} }}}}"}})
-        execution = await self._engine.run(self._load(flow), inputs, others=map(self._load, others))
+        return await self.run_flow(self._load(flow), inputs, map(self._load, others))
+
+    async def run_flow(self, flow, inputs=None, others=()):
+        execution = await self._engine.run(flow, inputs, others=others)
         last = [run for run in execution.task_runs if run.task_id != "read"][-1]
         shown = json.dumps(execution.document(), ensure_ascii=False)
-        return Result(last.outputs, last.error, len(last.attempts), shown, execution.outputs.get("value"))
+        logs = [(line.level, line.message) for line in execution.logs if line.task_id == last.task_id]
+        read = execution.outputs.get("value")
+        return Result(last.outputs, last.error, len(last.attempts), logs, shown, read)
 
     def _load(self, flow):
         return stanchion.loads(json.dumps(flow), self._folder)
