@@ -4,8 +4,6 @@ import pytest
 
 import stanchion
 
-from support.one_task import run_task as run_task
-
 
 async def test_the_context(run_task, monkeypatch):
     monkeypatch.setenv("STANCHION_SECRET_TOKEN", "swordfish")
@@ -89,3 +87,11 @@ async def test_a_timeout_stops_even_an_endless_chain_of_promises(run_task):
 async def test_bad_code_is_refused_on_loading(run_task):
     with pytest.raises(stanchion.Refusal, match="not valid TypeScript"):
         await run_task("Function", code="() => { return ) }")
+
+
+async def test_code_can_be_the_body_alone(run_task):
+    code = "const twice = (n: number) => n * 2;\nreturn { n: twice(await context.variables.n) }; // done"
+    assert (await run_task("Function", flow={"variables": {"n": 2}}, code=code)).outputs == {"n": 4}
+    assert (await run_task("Function", code="let a;\nreturn a.b")).payload == {"line": 2}
+    with pytest.raises(stanchion.FlowError, match="one function"):
+        await run_task("Function", code="function a() { return 1 }\nfunction b() { return 2 }")

@@ -9,7 +9,7 @@ from stanchion.flow.task import Action, Outputs, Slot
 from stanchion.settings import Settings
 from stanchion.workers.calling import as_outputs
 from stanchion.workers.pool import Pool
-from stanchion.workers.typescript import syntax_problem, typescript_job
+from stanchion.workers.typescript import as_function, syntax_problem, typescript_job
 
 
 class FunctionPool(Pool):
@@ -19,11 +19,13 @@ class FunctionPool(Pool):
 class Function(Action, kw_only=True):
     """Runs TypeScript, with no access to files or the network. The object it returns is its outputs."""
 
-    code: Annotated[str, Mark.VERBATIM, "A function of `context`, or a module whose default export is one."]
+    code: Annotated[
+        str, Mark.VERBATIM, "A function of `context`, its body, or a module that exports it by default."
+    ]
 
     def objections(self) -> Iterator[Objection]:
         yield from super().objections()
-        if problem := syntax_problem(self.code):
+        if problem := syntax_problem(as_function(self.code)):
             yield "code", problem
 
     def repeatable(self) -> bool:
@@ -36,6 +38,6 @@ class Function(Action, kw_only=True):
         return settings.function_timeout
 
     async def run(self, attempt: Attempt) -> Outputs:
-        job = typescript_job(self.code, [], attempt.settings.sandbox_memory)
+        job = typescript_job(as_function(self.code), [], attempt.settings.sandbox_memory)
         result = await attempt.shared(FunctionPool).call(job, attempt)
         return {} if result is None else as_outputs(result)

@@ -23,6 +23,18 @@ def syntax_problem(source: str) -> str | None:
     return compiled if isinstance(compiled, str) else None
 
 
+@lru_cache(maxsize=4096)
+def as_function(source: str) -> str:
+    """Statements with a `return` of their own are the body of a function of `context`."""
+    if syntax_problem(source) is None:
+        return source
+    body = source.removeprefix("\ufeff")
+    # A static block takes any statement but `return`.
+    outside_any_function = syntax_problem(f"() => class {{ static {{{body.replace('await', 'void')}\n}} }}")
+    has_return = outside_any_function is not None and "return" in outside_any_function
+    return f"async (context) => {{{body}\n}}" if has_return else source
+
+
 def typescript_job(source: str, leading_arguments: list[Any], memory: int) -> Job:
     """The function gets `context` after the leading arguments."""
     compiled = _compile(source)
