@@ -149,3 +149,12 @@ async def test_a_connection_holds_the_account(bench, server, password, state, co
     assert (await check_connection(bench.connections, "mail", bench.settings)).state == state
     assert server.deliveries == []
     assert (await bench.run(email(server, connection="mail", **dict.fromkeys(account)))).code == code
+
+
+@pytest.mark.parametrize(
+    ("key", "kind", "sent"),
+    [("body", "plain", "<b>"), ("text", "plain", "<b>"), ("html", "html", "&lt;b&gt;")],
+)
+async def test_the_content_has_short_spellings(bench, server, key, kind, sent):
+    await bench.run(email(server, **{key: "a {{ inputs.v }}"}), inputs={"v": "<b>"})
+    assert server.deliveries[0].message.get_body((kind,)).get_content().strip() == f"a {sent}"

@@ -289,3 +289,16 @@ async def test_a_cookie_that_a_service_sets_is_not_stored_in_clear(bench, servic
     stored = [path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file()]
     assert stored
     assert not any(b"c00kie" in content for content in stored)
+
+
+@pytest.mark.parametrize("kind", ["Http", "Download"])
+async def test_an_expression_finds_a_header_in_any_case(bench, service, http, kind):
+    service.script("/a", Reply(body="text", headers={"X-Next": "7"}))
+    headers = "outputs.task.headers"
+    read = f"[{headers}['X-Next'][0], {headers} contains 'X-NEXT', {headers}['X-Last'] ?? 'none']"
+    assert (await bench.run(http(type=kind), read=read)).read == ["7", True, "none"]
+
+
+async def test_a_body_that_is_a_mapping_is_sent_as_json(bench, service, http):
+    await bench.run(http(method="POST", body={"v": "{{ inputs.v }}", "n": "{{ 1 }}"}), inputs={"v": 'a"b'})
+    assert service.calls("/a")[0].json == {"v": 'a"b', "n": 1}

@@ -160,3 +160,16 @@ async def test_a_tool_that_fails_fails_the_task(service, agent):
 async def test_keys_that_cannot_work_are_refused(bench, prompt, keys, cause):
     with pytest.raises(Refusal, match=cause):
         await bench.run(prompt(**keys))
+
+
+async def test_the_endpoint_and_schema_are_also_spelled_as_in_other_tasks(bench, service):
+    service.script(CHAT, says('{"n": 1}'))
+    task = {"type": "Prompt", "url": service.url + CHAT, "model": "m", "prompt": "Hi", "outputSchema": SCHEMA}
+    assert (await bench.run(task)).outputs["data"] == {"n": 1}
+
+
+async def test_a_tool_can_be_just_the_id_of_a_flow(bench, service, prompt):
+    service.script(CHAT, uses("ping", "{}"), says("Done"))
+    ping = {"id": "ping", "tasks": [{"id": "call", "type": "Http", "uri": service.url + "/ping"}]}
+    result = await bench.run(prompt(tools=["ping"]), others=[ping])
+    assert (result.outputs["text"], len(service.calls("/ping"))) == ("Done", 1)

@@ -14,7 +14,13 @@ def slack(service):
 
 
 @pytest.mark.parametrize(
-    "keys", [{"messageText": "{{ inputs.v }}"}, {"payload": '{"text": "{{ inputs.v }}"}'}]
+    "keys",
+    [
+        {"messageText": "{{ inputs.v }}"},
+        {"payload": '{"text": "{{ inputs.v }}"}'},
+        {"payload": {"text": "{{ inputs.v }}"}},
+        {"json": {"text": "{{ inputs.v }}"}},
+    ],
 )
 @pytest.mark.parametrize("text", ['said "no"\ntwice \\ é', '{"channel": "#other"}'])
 async def test_a_message_arrives_as_it_is(bench, service, slack, keys, text):

@@ -1,5 +1,7 @@
 """The base of actions that spend their time waiting for another system."""
 
+from typing import Any
+
 from stanchion.flow.attempt import FlowCode
 from stanchion.flow.task import Action, Slot
 
@@ -7,3 +9,10 @@ from stanchion.flow.task import Action, Slot
 class NetworkAction(Action, kw_only=True):
     def slot(self, code: FlowCode) -> Slot | None:
         return "network"
+
+
+def structure_as_json(written: dict[str, Any], text_key: str) -> dict[str, Any]:
+    """Moves a mapping or list to the key `json`, where values are encoded rather than escaped as in text."""
+    if isinstance(written.get(text_key), dict | list) and "json" not in written:
+        return {"json" if key == text_key else key: value for key, value in written.items()}
+    return written

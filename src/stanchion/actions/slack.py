@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 
@@ -17,7 +17,7 @@ from stanchion.actions.http.messages import (
     Response,
     send,
 )
-from stanchion.actions.network import NetworkAction
+from stanchion.actions.network import NetworkAction, structure_as_json
 from stanchion.durations import seconds
 from stanchion.errors import Failure
 from stanchion.flow.attempt import Attempt
@@ -49,15 +49,22 @@ class Slack(NetworkAction, kw_only=True):
     payload: Annotated[str | None, Mark.ESCAPED, "The whole message as JSON, for blocks and attachments."] = (
         None
     )
+    json: Annotated[
+        Mapping[str, Any] | None, Mark.TYPED, "The whole message as a mapping, which `payload` takes too."
+    ] = None
     options: Annotated[SlackOptions | None, "Headers and timeouts."] = None
 
     spellings: ClassVar[Mapping[str, str]] = {"text": "messageText", "message": "messageText"}
+
+    @classmethod
+    def prepared(cls, written: dict[str, Any]) -> dict[str, Any]:
+        return structure_as_json(written, "payload")
 
     def objections(self) -> Iterator[Objection]:
         yield from super().objections()
         if (self.url is None) == (self.connection is None):
             yield "", "Slack needs either a 'url' or a 'connection'"
-        if (self.message_text is None) == (self.payload is None):
+        if (self.message_text, self.payload, self.json).count(None) != 2:
             yield "", "Slack needs either 'messageText' or a 'payload'"
         if re.match(r'\s*\{\s*"', self.message_text or ""):
             yield "messageText", "'messageText' is posted as text: put JSON under 'payload'"
@@ -78,7 +85,7 @@ class Slack(NetworkAction, kw_only=True):
 
     def _message(self) -> bytes:
         if self.payload is None:
-            return msgspec.json.encode({"text": self.message_text})
+            return msgspec.json.encode({"text": self.message_text} if self.json is None else self.json)
         import json
 
         try:  # Not strict: people break long strings over lines.

@@ -54,6 +54,11 @@ class Email(NetworkAction, kw_only=True):
     attachments: Annotated[Sequence[Attachment], "Files to attach."] = ()
     embedded_images: Annotated[Sequence[Attachment], "Images that the HTML shows as `cid:NAME`."] = ()
 
+    spellings: ClassVar[Mapping[str, str]] = {
+        "body": "plainTextContent",
+        "text": "plainTextContent",
+        "html": "htmlTextContent",
+    }
     unsupported: ClassVar[Mapping[str, str]] = {"accessToken": "log in with a 'username' and a 'password'"}
 
     def objections(self) -> Iterator[Objection]:

@@ -22,7 +22,7 @@ from stanchion.actions.http.messages import (
     is_charset,
 )
 from stanchion.actions.http.options import Logged, Options, Timeouts
-from stanchion.actions.network import NetworkAction
+from stanchion.actions.network import NetworkAction, structure_as_json
 from stanchion.durations import seconds
 from stanchion.errors import Failure
 from stanchion.flow.attempt import Attempt, Files
@@ -55,6 +55,10 @@ class HttpAction(NetworkAction, kw_only=True):
 
     spellings: ClassVar[Mapping[str, str]] = {"url": "uri"}
     unsupported: ClassVar[Mapping[str, str]] = {"sslOptions": "use options.ssl"}
+
+    @classmethod
+    def prepared(cls, written: dict[str, Any]) -> dict[str, Any]:
+        return structure_as_json(written, "body")
 
     def objections(self) -> Iterator[Objection]:
         yield from super().objections()

@@ -2,14 +2,15 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import IO, Annotated
+from typing import IO, Annotated, Any
 from urllib.parse import unquote, urlsplit
 
 from stanchion.actions.http.action import HttpAction
 from stanchion.actions.http.messages import Response
 from stanchion.actions.http.options import Options
+from stanchion.actions.http.outputs import with_headers_in_any_case
 from stanchion.errors import Failure
 from stanchion.flow.attempt import Attempt
 from stanchion.flow.fields import Objection, Positive
@@ -48,6 +49,9 @@ class Download(HttpAction, kw_only=True):
                 raise Failure("EMPTY_RESPONSE", f"{response.label} answered {response.status} with no body")
             uri = attempt.files.put(self._file_name(response), iter(partial(spool.read, MIB), b""))
         return {"uri": uri, "length": length, "code": response.status, "headers": response.headers}
+
+    def with_derived(self, outputs: Outputs) -> Mapping[str, Any]:
+        return with_headers_in_any_case(outputs)
 
     def _file_name(self, response: Response) -> str:
         from email.message import Message

@@ -1,4 +1,4 @@
-"""Outputs of which one is worked out only if someone reads it."""
+"""A response's stored outputs, as later tasks read them."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -6,6 +6,21 @@ from typing import Any
 
 from stanchion.actions.http.content import parse_body
 from stanchion.actions.http.messages import first_header
+
+
+class Headers(dict[str, Any]):
+    """Kept by lower-case name, and found in any case: a Kestra flow spells a name as its server does."""
+
+    def __getitem__(self, name: str) -> Any:
+        return super().__getitem__(name if super().__contains__(name) else name.lower())
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or super().__contains__(str(name).lower())
+
+
+def with_headers_in_any_case(stored: Mapping[str, Any]) -> Mapping[str, Any]:
+    headers = stored.get("headers")
+    return {**stored, "headers": Headers(headers)} if isinstance(headers, dict) else stored
 
 
 class WithData(Mapping[str, Any]):

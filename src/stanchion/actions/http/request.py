@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from stanchion.actions.http.action import HttpAction
 from stanchion.actions.http.messages import DEFAULT_MAX_SIZE
-from stanchion.actions.http.outputs import WithData
+from stanchion.actions.http.outputs import WithData, with_headers_in_any_case
 from stanchion.flow.attempt import Attempt
 from stanchion.flow.fields import Positive
 from stanchion.flow.task import Outputs
@@ -36,6 +36,5 @@ class Http(HttpAction, kw_only=True):
 
     def with_derived(self, outputs: Outputs) -> Mapping[str, Any]:
         # A mapper, an error link or an operator may have supplied outputs of another shape.
-        return (
-            WithData(outputs) if isinstance(outputs.get("body"), str) and "data" not in outputs else outputs
-        )
+        stored = with_headers_in_any_case(outputs)
+        return WithData(stored) if isinstance(stored.get("body"), str) and "data" not in stored else stored

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 
@@ -39,11 +39,19 @@ class Prompt(NetworkAction, kw_only=True):
     system: Annotated[str | None, "Instructions that precede the prompt."] = None
     prompt: Annotated[str, "What to ask."]
     schema: Annotated[dict[str, Any] | None, Mark.VERBATIM, "A JSON Schema that the answer must fit."] = None
-    tools: Annotated[Sequence[Tool], Mark.FIXED, "Flows that the model may run."] = ()
+    tools: Annotated[Sequence[Tool], Mark.FIXED, "Flows that the model may run, or just their ids."] = ()
     max_steps: Annotated[Positive, "The most requests to the model in one attempt."] = 10
     max_tokens: Annotated[Positive | None, "The most tokens in one answer."] = None
     temperature: Annotated[float | None, Range(0), "How much the answer may vary."] = None
     parameters: Annotated[Mapping[str, Any] | None, Mark.TYPED, "Further fields of the request."] = None
+
+    spellings: ClassVar[Mapping[str, str]] = {"url": "baseUrl", "outputSchema": "schema"}
+
+    @classmethod
+    def prepared(cls, written: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(tools := written.get("tools"), list):
+            return written
+        return {**written, "tools": [{"flowId": tool} if isinstance(tool, str) else tool for tool in tools]}
 
     def objections(self) -> Iterator[Objection]:
         yield from super().objections()
