@@ -4,11 +4,11 @@ import argparse
 import signal
 import sys
 
-from benchmarks import peers, wide
+from benchmarks import outage, peers, wide
 from benchmarks.harness.processes import forget_settings
 
-#: The measurements of each table in docs/performance.md.
-TABLES = {"peers": list(peers.WORKLOADS)} | {
+#: The measurements of each table in docs/performance.md and docs/outages.md.
+TABLES = {"peers": list(peers.WORKLOADS), "outage": ["outage"]} | {
     name: [measurement.name for measurement in measurements] for name, measurements in wide.TABLES.items()
 }
 
@@ -32,7 +32,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         "scripts/bench",
         description=__doc__,
-        epilog=f"tables and their measurements (the suite `wide` is every table but `peers`):\n{listing}",
+        epilog=f"tables and their measurements (the suite `wide` is every table but `peers` and `outage`):\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument(
@@ -43,7 +43,7 @@ def main() -> int:
         help="suites, tables or measurements (default: all)",
     )
     parser.add_argument("--rounds", type=count, metavar="N", help="default: 3, and 1 for long measurements")
-    parser.add_argument("--write", action="store_true", help="put the tables that ran in docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="put the tables that ran in the docs")
     options = parser.parse_args()
     if sys.platform != "linux":
         parser.error("the benchmarks need Linux, as they read /proc")
@@ -62,6 +62,8 @@ def main() -> int:
     )  # so that the servers are stopped on the way out
     if names := chosen.pop("peers", []):
         peers.run(names, options.rounds, options.write)
+    if chosen.pop("outage", []):
+        outage.run(options.rounds, options.write)
     completed = [wide.run(table, names, options.rounds, options.write) for table, names in chosen.items()]
     return 0 if all(completed) else 1
 

@@ -92,8 +92,8 @@ def conditions(versions: Iterable[str], notes: Iterable[str]) -> str:
     return textwrap.fill(" ".join([machine, f"{', '.join(software)}.", *notes]), 110, break_on_hyphens=False)
 
 
-def write_section(name: str, text: str) -> None:
+def write_section(name: str, text: str, page: Path = PAGE) -> None:
     opening, closing = f"<!-- begin {name} -->\n", f"<!-- end {name} -->"
-    before, rest = PAGE.read_text(encoding="utf-8").split(opening)
+    before, rest = page.read_text(encoding="utf-8").split(opening)
     _, after = rest.split(closing)
-    PAGE.write_text(f"{before}{opening}\n{text}\n\n{closing}{after}", encoding="utf-8")
+    page.write_text(f"{before}{opening}\n{text}\n\n{closing}{after}", encoding="utf-8")

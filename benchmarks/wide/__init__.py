@@ -3,15 +3,16 @@
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import median
 
 from benchmarks.harness import report
-from benchmarks.harness.measurement import Measurement
+from benchmarks.harness.measurement import Row
 from benchmarks.harness.tools import Unavailable
 from benchmarks.wide import footprint, growth, large_stores, throughput, webhooks
 from benchmarks.workloads import Figures
 
+HEADING = ["Work", "Measured", "Goal", "Met", "Detail"]
 TABLES = {
     "throughput": throughput.MEASUREMENTS,
     "growth": growth.MEASUREMENTS,
@@ -20,10 +21,10 @@ TABLES = {
 }
 
 
-def _rows(measurement: Measurement, rounds: list[Figures]) -> Iterator[list[str]]:
+def rows_of(rows: Sequence[Row], rounds: list[Figures]) -> Iterator[list[str]]:
     samples = {name: [figures[name] for figures in rounds] for name in rounds[0]}
     medians = {name: report.number(median(values)) for name, values in samples.items()}
-    for row in measurement.rows:
+    for row in rows:
         yield [
             row.label,
             report.summary(samples[row.figure], row.unit),
@@ -40,7 +41,9 @@ def run(table: str, names: list[str], rounds: int | None, write: bool) -> bool:
         started = time.monotonic()
         try:
             versions += measurement.versions()
-            rows += _rows(measurement, [measurement.measure() for _ in range(rounds or measurement.rounds)])
+            rows += rows_of(
+                measurement.rows, [measurement.measure() for _ in range(rounds or measurement.rounds)]
+            )
         except Unavailable as reason:
             notes.append(f"**`{measurement.name}` was left out**: {reason}.")
         except Exception:
@@ -48,7 +51,7 @@ def run(table: str, names: list[str], rounds: int | None, write: bool) -> bool:
             notes.append(f"**`{measurement.name}` broke**; the cause is above.")
             is_sound = False
         print(f"{measurement.name}: {time.monotonic() - started:.0f} s", file=sys.stderr)
-    text = report.table(["Work", "Measured", "Goal", "Met", "Detail"], rows)
+    text = report.table(HEADING, rows)
     text += f"\n\n{report.conditions(versions, notes)}"
     print(f"\n{text}\n", flush=True)
     if write and is_sound:
