@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stanchion.store.database import Database, placeholders
-from stanchion.store.search import Search
+from stanchion.store.search import within
 
 TABLES = """
     CREATE TABLE notices (
@@ -78,7 +78,7 @@ class Notices:
         return self._select("WHERE execution = ? ORDER BY id DESC LIMIT ?", execution_id, limit)
 
     def open_todos(self, namespaces: Sequence[str] | None, after: str, limit: int) -> list[Notice]:
-        visible, values = Search(namespaces=namespaces).as_sql()
+        visible, values = within(namespaces)
         where = f"kind = 'todo' AND done_by IS NULL AND id > ? AND {visible}"
         return self._select(f"WHERE {where} ORDER BY id LIMIT ?", after, *values, limit)
 
@@ -91,7 +91,7 @@ class Notices:
         self, person: str, namespaces: Sequence[str] | None, *, before: str | None, unread: bool, limit: int
     ) -> list[Group]:
         """The execution with the newest notice comes first. `before` is a group's `latest`."""
-        visible, values = Search(namespaces=namespaces).as_sql()
+        visible, values = within(namespaces)
         query = f"""SELECT n.execution, n.id, COALESCE(r.through, '') FROM {_WITH_READS}
             WHERE n.id < ? AND {visible} {f"AND {_UNREAD}" * unread}
             AND NOT EXISTS (SELECT 1 FROM notices later WHERE later.execution = n.execution AND later.id > n.id)
@@ -105,7 +105,7 @@ class Notices:
         ]
 
     def unread_groups(self, person: str, namespaces: Sequence[str] | None) -> int:
-        visible, values = Search(namespaces=namespaces).as_sql()
+        visible, values = within(namespaces)
         query = f"SELECT COUNT(DISTINCT n.execution) FROM {_WITH_READS} WHERE {_UNREAD} AND {visible}"
         return int(self._database.value(query, (person, *values)))
 
@@ -113,7 +113,7 @@ class Notices:
         self, person: str, namespaces: Sequence[str] | None, execution_id: str | None, through: str | None
     ) -> None:
         """Up to and including the notice `through`, of one execution or of all."""
-        visible, values = Search(namespaces=namespaces).as_sql()
+        visible, values = within(namespaces)
         one = [] if execution_id is None else [execution_id]
         self._database.change(
             f"""INSERT INTO notices_read SELECT execution, CAST(? AS TEXT), MAX(id) FROM notices

@@ -65,8 +65,15 @@ class Search(msgspec.Struct, frozen=True, kw_only=True):
         if self.states:
             yield f"state IN ({placeholders(self.states)})", self.states
         if self.namespaces is not None:
-            below = " OR ".join(["substr(namespace || '.', 1, ?) = ?"] * len(self.namespaces)) or "1 = 0"
-            yield f"({below})", [value for name in self.namespaces for value in (len(name) + 1, f"{name}.")]
+            yield within(self.namespaces)
+
+
+def within(namespaces: Sequence[str] | None) -> _Test:
+    """That a row's namespace is one of them, or lies below one. None stands for all."""
+    if namespaces is None:
+        return "1 = 1", []
+    below = " OR ".join(["substr(namespace || '.', 1, ?) = ?"] * len(namespaces)) or "1 = 0"
+    return f"({below})", [value for name in namespaces for value in (len(name) + 1, f"{name}.")]
 
 
 def label_entry(key: str, value: str) -> str:
