@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -9,6 +10,7 @@ from stanchion.server import pages
 from stanchion.settings import Settings
 
 from support.browser import bundle
+from support.cli import Cli
 from support.server import Server, ok
 
 
@@ -45,6 +47,7 @@ def test_the_demo_has_trouble_of_each_kind_and_axe_finds_nothing_serious(server,
         f"{failed}?tab=topology": "Not run",
         f"{failed}?tab=history": "No text was sent",
         f"/executions/{by_state['PAUSED']}": "contract is waiting",
+        "/incidents": "OUT_OF_STOCK",
         "/inbox": "Refund €240.50",
         "/inbox?tab=notifications": "no longer in use",
         "/settings/connections": "Failing",
@@ -55,3 +58,22 @@ def test_the_demo_has_trouble_of_each_kind_and_axe_finds_nothing_serious(server,
         for scheme in ("light", "dark") if number % 2 == 0 else ("light",):
             page.emulate_media(color_scheme=scheme)
             check_accessibility(page)
+
+
+def test_demo_serve_prints_a_link_and_leaves_no_data(tmp_path):
+    with Cli(tmp_path) as cli:
+        process = cli.start("demo", "--serve", "--port", "0", env={"TMPDIR": str(tmp_path)})
+        link = next(line for line in process.stdout if "/sign-in#" in line).split()[-1]
+        url, _, token = link.partition("/sign-in#")
+        with httpx.Client(
+            base_url=f"{url}/api/v1", headers={"X-Requested-With": "test"}, trust_env=False
+        ) as api:
+            ok(api.post("/sign-in/link", json={"token": token}))
+            assert (
+                ok(api.post("/executions/shop/fulfil_order?wait=true", json={"order": 1}))["state"]
+                == "SUCCESS"
+            )
+        process.terminate()
+        assert process.wait(30) == 0
+    assert not list(tmp_path.glob("stanchion-demo-*"))
+    assert not (tmp_path / "home").exists()

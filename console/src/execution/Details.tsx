@@ -26,7 +26,8 @@ function Relative({ execution }: { execution: Summary }) {
 }
 
 export function Details({ execution, superseded, onSelect }: Props) {
-  const { id, namespace, flowId, inputs, outputs, trigger, labels } = execution;
+  const { id, namespace, flowId, inputs, outputs, trigger } = execution;
+  const labels = Object.entries(execution.labels).filter(([name]) => !name.startsWith("system."));
   const children = useExecutions({ parentId: id, oldestFirst: true, limit: 20 });
   const neighbours = { namespace, flowId, cursor: id, limit: 1 };
   const [earlier] = useExecutions(neighbours).data ?? [];
@@ -37,9 +38,9 @@ export function Details({ execution, superseded, onSelect }: Props) {
         items={{
           Started: moment(execution.startedAt),
           Ended: execution.endedAt && moment(execution.endedAt),
-          Labels: hasContent(labels) && (
+          Labels: labels.length > 0 && (
             <span className="row wrap">
-              {Object.entries(labels).map(([name, value]) => (
+              {labels.map(([name, value]) => (
                 <Badge key={name}>
                   {name}: {value}
                 </Badge>

@@ -44,7 +44,7 @@ function evenTicks(whole: Span): number[] {
 
 /** An attempt of 50 ms would vanish beside a wait of five minutes, so waits that dwarf the work are folded. */
 export function timescale(whole: Span, work: Span[], fold: boolean): Timescale {
-  const gaps = fold ? gapsBetween(work, whole) : [];
+  const gaps = fold && work.length ? gapsBetween(work, whole) : [];
   const busy = Math.max(1, lengthOf(whole) - total(gaps));
   const long = gaps.filter((gap) => lengthOf(gap) > Math.max(busy, SHORTEST_FOLD));
   const folds = long.length > MOST_FOLDS ? [] : long;

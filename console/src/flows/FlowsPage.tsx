@@ -79,6 +79,7 @@ export function FlowsPage() {
     title: "Actions",
     heading: null,
     width: "132px",
+    phoneWidth: "104px",
     align: "end",
     cell: (flow) => (
       <>

@@ -13,7 +13,7 @@ import { activityPath } from "../lib/links";
 import { useUrlState } from "../lib/useUrlState";
 import { Live } from "../shell/Live";
 import { Page } from "../shell/Page";
-import { ChoiceFilter, Elapsed, Empty, ExecutionLink, Loaded, lookOf, Notice, StateIcon, Time } from "../ui";
+import { ChoiceFilter, Empty, ExecutionLink, Loaded, lookOf, Notice, StateIcon, Time } from "../ui";
 import { FailureChart } from "./FailureChart";
 import "./home.css";
 
@@ -153,7 +153,7 @@ function Overview() {
                 link={<ExecutionLink id={each.id} flow={each} />}
                 aside={
                   <>
-                    open for <Elapsed from={each.startedAt} />
+                    started <Time at={each.startedAt} />
                   </>
                 }
               />

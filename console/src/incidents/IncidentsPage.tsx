@@ -41,10 +41,10 @@ const COLUMNS: Column<Incident>[] = [
   {
     title: "Cause",
     width: "minmax(0, 4fr)",
-    minor: true,
+    phoneWidth: "minmax(0, 1.2fr)",
     cell: (each) => (
       <>
-        {each.taskId}
+        <span className="minor">{each.taskId}</span>
         <ErrorLine error={{ code: each.code, message: each.example }} />
       </>
     ),
@@ -79,7 +79,8 @@ function Incidents() {
   const actions: Column<Incident> = {
     title: "Actions",
     heading: null,
-    width: "172px",
+    width: "184px",
+    phoneWidth: "72px",
     align: "end",
     cell: (incident) =>
       may("operator", incident.namespace) && (

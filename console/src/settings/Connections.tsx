@@ -54,7 +54,7 @@ const COLUMNS: Column<Connection>[] = [
       </span>
     ),
   },
-  actionsColumn("200px", (each) => <Actions connection={each} />),
+  { ...actionsColumn("200px", (each: Connection) => <Actions connection={each} />), phoneWidth: "136px" },
 ];
 
 export function Connections() {

@@ -7,6 +7,8 @@ export interface Column<Row> {
   heading?: ReactNode;
   /** A CSS grid track. */
   width: string;
+  /** On a phone, where a row's buttons show only their icons. */
+  phoneWidth?: string;
   cell(row: Row): ReactNode;
   align?: "end";
   /** Left out on a phone. */
@@ -44,10 +46,11 @@ export function Table<Row>({ label, columns, rows, keyOf, onEnd }: Props<Row>) {
     if (atEnd) onEnd?.();
   }, [atEnd, onEnd]);
 
-  const tracks = (shown: Column<Row>[]) => shown.map((column) => column.width).join(" ");
   const style = {
-    "--columns": tracks(columns),
-    "--phone-columns": tracks(columns.filter((column) => !column.minor)),
+    "--columns": columns.map((column) => column.width).join(" "),
+    "--phone-columns": columns
+      .flatMap((column) => (column.minor ? [] : (column.phoneWidth ?? column.width)))
+      .join(" "),
   };
   const classOf = (column: Column<Row>) => [column.align, column.minor && "minor"].filter(Boolean).join(" ");
   return (
