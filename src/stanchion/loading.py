@@ -1,7 +1,7 @@
 """Loading flows with every built-in and installed type."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import msgspec
@@ -10,7 +10,7 @@ from stanchion.actions import TASKS
 from stanchion.errors import Refusal
 from stanchion.flow.definition import Flow
 from stanchion.flow.document import read_text
-from stanchion.flow.loader import LoadedFlow, Loader, Source
+from stanchion.flow.loader import Caution, LoadedFlow, Loader, Source
 from stanchion.flow.problems import FlowError, Problem
 from stanchion.settings import Settings
 
@@ -23,8 +23,14 @@ def _typescript_problem(source: str) -> str | None:
     return syntax_problem(source)
 
 
+def _cautions(flow: LoadedFlow, readers: Mapping[str, set[str]]) -> Iterable[Caution]:
+    from stanchion.cautions import cautions
+
+    return cautions(flow, readers)
+
+
 def loader(settings: Settings | None = None) -> Loader:
-    return Loader(TASKS, _typescript_problem, settings or Settings.from_environment())
+    return Loader(TASKS, _typescript_problem, _cautions, settings or Settings.from_environment())
 
 
 def load(flow: FlowPath | Flow, settings: Settings | None = None) -> LoadedFlow:

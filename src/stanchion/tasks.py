@@ -34,11 +34,12 @@ from stanchion.flow.blocks import (
 )
 from stanchion.flow.definition import Concurrency, Sla
 from stanchion.flow.dependencies import Breaker, Dependency
-from stanchion.flow.task import Edge, MapperSource, Skippable, Verify
+from stanchion.flow.task import Accepted, Edge, MapperSource, Skippable, Verify
 from stanchion.flow.triggers import ErrorTrigger, FlowTrigger, Schedule, Webhook
 from stanchion.flow.waits import Approval, End, Pause, StopAndError, Wait
 
 __all__ = [
+    "Accepted",
     "AllowFailure",
     "Approval",
     "Assert",

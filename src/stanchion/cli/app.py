@@ -21,6 +21,11 @@ SECTIONS = {
         "try": ("flows:try_task", "Run one task alone, once."),
         "schema": ("flows:schema", "Print the JSON Schema of flows, for editors."),
     },
+    "Rehearsal": {
+        "explain": ("rehearsal:explain", "Say what a flow does when a task fails."),
+        "drill": ("rehearsal:drill", "Try every failure of every task, and report what goes wrong."),
+        "test": ("rehearsal:test", "Run *.test.yaml files."),
+    },
     "Executions": {
         "list": ("executions:list_executions", "List executions."),
         "show": ("executions:show", "Show what happened in an execution, and why."),

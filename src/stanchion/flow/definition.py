@@ -12,6 +12,7 @@ from stanchion.flow.dependencies import Dependency
 from stanchion.flow.fields import Labels, Mark, Model, Objection, Positive, Range, TimeLimit
 from stanchion.flow.inputs import Described, Input, Name, Output
 from stanchion.flow.retry import RetrySetting
+from stanchion.flow.task import Acceptance
 from stanchion.flow.triggers import Trigger
 
 IDENTIFIER = re.compile(r"\w[\w.-]{0,255}")
@@ -84,6 +85,7 @@ class Flow(Model, kw_only=True):
     concurrency: Annotated[Concurrency | None, Mark.VERBATIM, "Limits the executions under way."] = None
     sla: Annotated[Sequence[Sla], Mark.FIXED, "Promises about every execution."] = ()
     triggers: Annotated[Sequence[Trigger], Mark.FIXED, "What starts it, besides a person."] = ()
+    accepted: Acceptance = None
     revision: Annotated[int | None, Mark.VERBATIM, "Only describes; the store numbers revisions."] = None
     extend: Annotated[Any, Mark.VERBATIM, "Only describes."] = None
 

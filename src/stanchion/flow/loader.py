@@ -3,9 +3,9 @@
 import hashlib
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,8 @@ _UNLIMITED = Settings(
     max_flow_nesting=sys.maxsize,
     max_flow_nodes=sys.maxsize,
 )
+#: A task's id, one of its keys, and what is unwise about it.
+Caution = tuple[str, str, str]
 
 
 class Source(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -55,8 +57,7 @@ class LoadedFlow:
     source: Source
     #: Each task's `type`, as it was written.
     types: Mapping[str, str]
-    #: What is suspect, but not wrong until it is reached. Like `calls`, not sought in a stored flow.
-    warnings: list[Problem]
+    find_warnings: Callable[["LoadedFlow"], list[Problem]] | None
     #: The flows that it calls by a fixed name, and where.
     calls: list[tuple[str, str, Problem]]
     #: Whether it gives a key that is marked as a credential.
@@ -70,6 +71,11 @@ class LoadedFlow:
     @property
     def namespace(self) -> str:
         return self.definition.namespace
+
+    @cached_property
+    def warnings(self) -> list[Problem]:
+        """What is suspect, but not wrong until it is reached. Like `calls`, not sought in a stored flow."""
+        return self.find_warnings(self) if self.find_warnings else []
 
     @cached_property
     def folder(self) -> Path | None:
@@ -94,6 +100,8 @@ class Loader:
     tasks: Registry
     #: Says why TypeScript source does not compile, if it does not.
     typescript_problem: Callable[[str], str | None]
+    #: Takes a flow and, by task, the tasks that read its outputs.
+    cautions: Callable[[LoadedFlow, Mapping[str, set[str]]], Iterable[Caution]]
     settings: Settings
 
     @property
@@ -153,10 +161,22 @@ class _FlowReading(Reading):
             source=Source(document.text, self.source.folder, self.files),
             types=self.types,
             has_credentials=self.has_credentials,
-            warnings=sorted(
-                {self._placed(*warning) for warning in (*checks.warnings, *self.defaults.unused())}
-            ),
+            find_warnings=None if self.stored else partial(self._warnings, checks),
             calls=[(*called, document.problem(path, "")) for called, path in checks.calls],
+        )
+
+    def _warnings(self, checks: Checks, flow: LoadedFlow) -> list[Problem]:
+        paths = {task.id: self.places[id(task)] for task in checks.tasks}
+        owners = {path: task_id for task_id, path in paths.items()}
+        readers: dict[str, set[str]] = {}
+        for path, template in self.templates:
+            owner = next((owners[path[:end]] for end in range(len(path), 0, -1) if path[:end] in owners), "")
+            for root, *rest in template.references:
+                if root == "outputs" and rest:
+                    readers.setdefault(rest[0], set()).add(owner)
+        cautions = (((*paths[task], key), cause) for task, key, cause in self.loader.cautions(flow, readers))
+        return sorted(
+            {self._placed(*each) for each in (*checks.warnings, *self.defaults.unused(), *cautions)}
         )
 
     def _placed(self, path: KeyPath, message: str) -> Problem:

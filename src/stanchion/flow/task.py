@@ -60,6 +60,24 @@ class Skippable(Model, kw_only=True):
     output_schema: Annotated[dict[str, Any] | None, "JSON Schema of the output to supply."] = None
 
 
+Reason = Annotated[str | None, Mark.VERBATIM, Range(1)]
+
+
+class Accepted(Model, kw_only=True):
+    """Findings of `stanchion drill` that are meant, each with the reason why."""
+
+    untold: Annotated[Reason, "Nobody is told of a failure."] = None
+    repeated: Annotated[Reason, "A write can happen twice."] = None
+    not_undone: Annotated[Reason, "A write stays in place after the execution has failed."] = None
+    never_fires: Annotated[Reason, "No failure reaches an error link or a retry strategy."] = None
+    breaks: Annotated[Reason, "What runs after a failure fails itself."] = None
+
+
+Acceptance = Annotated[
+    Accepted | None, Mark.VERBATIM, "Drill findings to accept, here and in all that is inside."
+]
+
+
 class Task(Model, kw_only=True):
     """Keys of every task."""
 
@@ -83,6 +101,7 @@ class Task(Model, kw_only=True):
     ] = None
     next: Annotated[Sequence[str | Edge], Mark.FIXED, "In a Graph: the tasks that follow."] = ()
     log_level: Annotated[Level, Mark.VERBATIM, "The lowest level of log line that is kept."] = "TRACE"
+    accepted: Acceptance = None
 
     is_family: ClassVar[bool] = True
     sets_variables: ClassVar[bool] = False
@@ -134,6 +153,7 @@ class Action(Task, kw_only=True):
         Verify | None, Mark.FIXED, "Finds out whether an unanswered attempt had its effect."
     ] = None
     dependency: Annotated[str | None, Mark.VERBATIM, "One of the flow's `dependencies`."] = None
+    example: Annotated[dict[str, Any] | None, Mark.VERBATIM, "Its outputs in a rehearsal."] = None
 
     #: How long a cancelled `run` may take to clean up, in seconds, before it is abandoned.
     stop_grace: ClassVar[float] = 1.0

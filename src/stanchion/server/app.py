@@ -28,6 +28,7 @@ from stanchion.server.api import (
     outages,
     people,
     reading,
+    rehearsal,
     sessions,
     trials,
 )
@@ -35,7 +36,19 @@ from stanchion.server.documents import ApiError
 from stanchion.server.front import Front
 from stanchion.store.database import StoreError
 
-_API = (flows, trials, executions, reading, commands, outages, events, credentials, sessions, people)
+_API = (
+    flows,
+    trials,
+    rehearsal,
+    executions,
+    reading,
+    commands,
+    outages,
+    events,
+    credentials,
+    sessions,
+    people,
+)
 _DESCRIPTION = (
     "Send an API token as `Authorization: Bearer TOKEN`. A browser signs in for a cookie instead, and then "
     f"sends the header `{CSRF_HEADER}`, with any value, on every request but GET, signing in included."
