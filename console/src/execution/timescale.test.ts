@@ -12,8 +12,8 @@ test("a long wait is folded, so the attempts around it stay visible", () => {
   expect(folds).toEqual([{ from: 100, to: 300_100 }]);
   expect([0, 100, 300_100, 300_200].map((at) => place(at).toFixed(2))).toEqual([
     "0.00",
-    "0.40",
-    "0.60",
+    "0.25",
+    "0.75",
     "1.00",
   ]);
 });

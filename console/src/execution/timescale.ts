@@ -49,7 +49,7 @@ export function timescale(whole: Span, work: Span[], fold: boolean): Timescale {
   const long = gaps.filter((gap) => lengthOf(gap) > Math.max(busy, SHORTEST_FOLD));
   const folds = long.length > MOST_FOLDS ? [] : long;
   const unfolded = Math.max(1, lengthOf(whole) - total(folds));
-  const foldWidth = unfolded / Math.max(4, folds.length);
+  const foldWidth = unfolded / Math.max(1, folds.length);
   const width = unfolded + foldWidth * folds.length;
 
   function place(at: number) {

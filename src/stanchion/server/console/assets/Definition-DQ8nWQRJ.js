@@ -1,3 +1,0 @@
-import{_ as e,dt as s,ft as a,g as o,mt as i,n}from"./index-yR-84eLu.js";import{r,t}from"./browser-Cv9RCy22.js";var c=i(a(),1),l=s();function u({execution:s,taskId:a}){let i=n(s).data?.source,u=c.useMemo(()=>i&&function(e,s){let a;return r(t(e),{Map(o,i){if(i.get(`id`)!==s||!i.has(`type`)||!i.range)return;let[n,t]=i.range,c=RegExp(`\\n {0,${n-e.lastIndexOf(`
-`,n)-1}}`,`g`);return a=e.slice(n,t).replace(c,`
-`).trimEnd(),r.SKIP},Pair:(e,s,a)=>a.length===2&&[`inputs`,`outputs`,`triggers`].includes(String(s.key))?r.SKIP:void 0}),a}(i,a),[i,a]);return l.jsxs(l.Fragment,{children:[u&&l.jsx(o,{label:`Definition`,value:u}),e(s.inputs)&&l.jsx(o,{label:`Execution's inputs`,value:s.inputs})]})}export{u as default};
