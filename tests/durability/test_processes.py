@@ -1,6 +1,7 @@
 """Several processes on one store, some of which die."""
 
 import asyncio
+from pathlib import Path
 
 import pytest
 
@@ -181,3 +182,24 @@ async def test_an_engine_that_lost_its_lock_and_its_execution_cancels_its_attemp
         execution = await running
         await until(lambda: fate)
     assert (execution.error.code, len(task(execution, "a").attempts)) == ("INTERRUPTED", 1)
+
+
+async def test_a_task_that_needs_the_store_waits_while_postgresql_is_away(own_postgres, load, clock):
+    flow = load("tasks: [{id: a, type: Sleep, duration: 30}, {id: b, type: KvSet, key: k, value: 1}]")
+    async with stanchion.Engine(clock=clock) as engine:
+        execution = await engine.run(flow, wait=False)
+        own_postgres.stop()
+        clock.advance(30)
+        await until(lambda: engine.driver.is_stalled)
+        own_postgres.start()
+        assert (await engine.wait(execution.id)).state == "SUCCESS"
+
+
+async def test_the_folder_of_a_script_that_died_with_its_engine_is_removed(engine, spawn, tmp_path):
+    note = tmp_path / "folder"
+    process = spawn(f"tasks: [{{id: a, type: Shell, commands: ['pwd > {note}', 'sleep 60']}}]")
+    await until(lambda: note.exists() and note.read_text())
+    process.kill()
+    await until(lambda: engine.is_orphaned(engine.executions()[0].id))
+    await engine.recover()
+    assert not Path(note.read_text().strip()).exists()

@@ -3,12 +3,12 @@
 import getpass
 import logging
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from weakref import WeakKeyDictionary
 
 from stanchion.core.plan import Plan
-from stanchion.core.state import FlowRef, Person
+from stanchion.core.state import SUCCESS, Execution, FlowRef, Person
 from stanchion.errors import NotFound
 from stanchion.flow.loader import LoadedFlow
 from stanchion.flow.problems import FlowError, suggestion
@@ -19,6 +19,8 @@ from stanchion.store.codec import Unreadable
 from stanchion.store.flows import Flows, Revision
 
 _CACHED_PLANS = 512
+
+Planner = Callable[[FlowRef, str | None], Plan]
 
 
 @cache
@@ -38,6 +40,8 @@ class Catalog:
         self._reported: set[str] = set()
         #: Flows with functions that were passed directly, which no stored text can bring back.
         self._with_functions: dict[str, LoadedFlow] = {}
+        #: Such a flow, for each execution of one that has left memory and may go on.
+        self._functions_of: dict[str, LoadedFlow] = {}
 
     def save(self, flow: LoadedFlow, by: Person, based_on: int | None = None) -> FlowRef:
         self._refs[flow] = ref = self._flows.save(flow, by, self._clock.now(), based_on)
@@ -70,6 +74,26 @@ class Catalog:
             plan = self.offer(flow)
         self._plans.move_to_end(ref.digest)
         return plan if only is None else Plan(plan.flow, only)
+
+    def planner(self, flow: LoadedFlow | None) -> Planner:
+        """Flows with the same text can hold different closures, and an execution must keep to its own."""
+        if flow is None or not flow.functions:
+            return self.plan
+
+        def plan(ref: FlowRef, only: str | None) -> Plan:
+            shared = self.plan(ref, only)
+            return Plan(flow, only) if ref.digest == flow.digest and shared.flow is not flow else shared
+
+        return plan
+
+    def planner_of(self, execution_id: str) -> Planner:
+        return self.planner(self._functions_of.get(execution_id))
+
+    def remember_functions(self, execution: Execution) -> None:
+        if execution.plan.flow.functions:
+            self._functions_of[execution.id] = execution.plan.flow
+            if execution.done and execution.state == SUCCESS:
+                del self._functions_of[execution.id]
 
     def find(self, namespace: str, flow_id: str, revision: int | None = None) -> tuple[FlowRef, LoadedFlow]:
         found = self._flows.find(namespace, flow_id, revision)

@@ -1,9 +1,10 @@
 """Folders for scripts to work in. They lie outside the data folder, as scripts write secrets to them."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
-from stanchion.core.state import Run
+from stanchion.core.state import RUNNING, Execution, Run
 from stanchion.errors import Failure
 
 
@@ -27,6 +28,13 @@ class Directories:
         path = self._path(execution_id, run)
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         return path
+
+    def remove_interrupted(self, execution: Execution) -> None:
+        """Those of the attempts that died with their engine."""
+        for run in execution.runs:
+            if run.state == RUNNING and run.node.action and not run.node.is_instant:
+                with suppress(Failure, OSError):  # then none was made
+                    self.remove(execution.id, run)
 
     def remove(self, execution_id: str, run: Run) -> None:
         import shutil

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from stanchion.core import facts
 from stanchion.core.messages import Message
 from stanchion.core.state import Execution, FlowRef, Origin, Run
-from stanchion.errors import NotFound, Refusal
+from stanchion.errors import NotFound
 from stanchion.flow.attempt import R, Resource
 from stanchion.flow.loader import LoadedFlow
-from stanchion.runtime.batch import Batch
+from stanchion.runtime import setbacks
+from stanchion.runtime.batch import Batch, Overtaken, is_passing
 from stanchion.runtime.catalog import Catalog
 from stanchion.runtime.clock import Clock
 from stanchion.runtime.directories import Directories
@@ -62,6 +63,8 @@ class Driver:
         self.working: set[asyncio.Task[None] | None] = set()
         #: No further attempt starts.
         self.closing = False
+        #: Nothing more is committed.
+        self.is_closed = False
         self.commits = 0
         self.watch = Watch(self)
         self.observers: list[Observer] = []
@@ -97,6 +100,17 @@ class Driver:
     def is_idle(self) -> bool:
         return self._flush is None and not self.working
 
+    @property
+    def batches(self) -> list[Batch]:
+        """Those that are not yet stored, oldest first."""
+        return [self._failed, self.batch] if self._failed else [self.batch]
+
+    def start_afresh(self) -> None:
+        """Forgets what it has not committed, and gives up its lock for a new one."""
+        owner, self._owner, self.batch = self.owner, None, Batch(self.store)
+        with suppress(StoreError):  # then it is gone already
+            self.store.database.release(owner)
+
     def slots(self, kind: str) -> Slots:
         if kind not in self._slots:
             self._slots[kind] = Slots(getattr(self.settings, f"{kind}_slots"))
@@ -121,15 +135,17 @@ class Driver:
         secrets: Iterable[str] = (),
         seeds: Iterable[facts.Fact] = (),
         id: str | None = None,
+        flow: LoadedFlow | None = None,
     ) -> Live:
-        """It is stored by the next commit, together with whatever caused it."""
+        """It is stored by the next commit, together with whatever caused it. It runs the functions of `flow`."""
         self.owner  # noqa: B018 - the lock comes before anything that it protects
-        live = Live(self, Execution(id or new_id(), origin, self.catalog.plan), 0)
+        live = Live(self, Execution(id or new_id(), origin, self.catalog.planner(flow)), 0)
         live.machine.facts.append(facts.Created(origin))
         if secrets:
             live.machine.conceal(secrets)
         for fact in seeds:
             live.machine.record(fact)
+        self.batch.newborn.append((live, self.batch.author))
         self.attach(live)
         return live
 
@@ -147,7 +163,7 @@ class Driver:
         if next_seq == 0:
             raise NotFound(f"there is no execution '{execution_id}'")
         try:
-            return facts.rebuild(execution_id, stored, self.catalog.plan), next_seq
+            return facts.rebuild(execution_id, stored, self.catalog.planner_of(execution_id)), next_seq
         except StoreError:
             raise
         except Exception as error:
@@ -159,8 +175,9 @@ class Driver:
         target = self.live.get(execution_id)
         if target and not target.is_gone and not target.execution.done:
             target.receive(message)  # both share the next commit, which is as good as the inbox
+            self.batch.handed.append((self.batch.author, execution_id, message, sealed))
         else:
-            self.batch.letters.append(self.store.inbox.letter(execution_id, message, sealed))
+            self.batch.post(self.store.inbox.letter(execution_id, message, sealed))
             self.watch.expect([execution_id])
             self.request_flush()
 
@@ -188,9 +205,17 @@ class Driver:
     def committed(self) -> "asyncio.Future[None]":
         """Done once all that has been recorded so far is on disk."""
         future: asyncio.Future[None] = self.loop.create_future()
+        if self.is_closed:
+            future.cancel()
         self.batch.awaited.append(future)
         self.request_flush()
         return future
+
+    async def stored(self, live: Live) -> None:
+        """Waits for the commit, and raises the cause if this execution was left out of it."""
+        await self.committed()
+        if live.dropped_for:
+            raise live.dropped_for
 
     def before_commit(self, change: Callable[[], None]) -> None:
         self._changes.append(change)
@@ -199,17 +224,32 @@ class Driver:
     async def transact(self, change: Callable[[], T]) -> T:
         """Calls `change` just before the next commit, where it may use `batch.write_now`, and gives its
         result once that commit is on disk."""
-        outcome: asyncio.Future[T] = self.loop.create_future()
+        while True:
+            try:
+                return await self._transact_once(change)
+            except Overtaken:
+                continue
+
+    async def _transact_once(self, change: Callable[[], T]) -> T:
+        results: list[T] = []
+        batch, author = self.batch, new_id()
 
         def call() -> None:
+            if batch is not self.batch:  # it was thrown away, and the caller has been told
+                return
+            batch.act_for(author)
             try:
-                outcome.set_result(change())
+                results.append(change())
             except Exception as error:
-                outcome.set_exception(error)
+                errors.append(error)
+            batch.act_for(None)
 
+        errors: list[Exception] = []
         self.before_commit(call)
         await self.committed()
-        return outcome.result()
+        if error := errors[0] if errors else batch.withdrawn.get(author):
+            raise error
+        return results[0]
 
     def reserve(self, key: str) -> tuple[str, bool]:
         """Inside `transact`: the id of the one execution that `key` starts, and whether it is yet to be created."""
@@ -218,6 +258,12 @@ class Driver:
         return holder, holder == fresh
 
     def _turn_and_commit(self) -> None:
+        if self.is_closed:
+            return
+        if not self.holds_its_lock:
+            # Turns wait until the database is back, or the tasks that read it would fail.
+            self._commit(Batch(self.store), _FIRST_RETRY)
+            return
         self._knows_listeners = False
         turned: dict[Live, None] = {}
         # A gate that opens gives executions news, and their turns may bring more jobs to a gate.
@@ -233,7 +279,10 @@ class Driver:
         for live in turned:
             live.is_dirty = False
             if not live.is_gone:
-                self._collect(live, now)
+                try:
+                    self._collect(live, now)
+                except Exception as error:
+                    setbacks.give_up(self, live, error)
                 if live.machine.agenda:
                     unfinished.append(live)
         batch, self.batch = self.batch, Batch(self.store)
@@ -243,7 +292,7 @@ class Driver:
 
     def _take_turns(self) -> dict[Live, None]:
         """Gives every execution that has anything to store. One's turn may give another news, or create it."""
-        queue, now = self._dirty, self.clock.now
+        queue, now, act_for = self._dirty, self.clock.now, self.batch.act_for
         most = len(queue) + _MOST_TURNS
         if len(self.live) > 1:
             self._alone_from = self.loop.time() + _COMPANY_LASTS
@@ -253,12 +302,14 @@ class Driver:
                 break
             live.is_dirty = False
             if not live.is_gone:
+                act_for(live.id)
                 try:
                     live.machine.turn(now(), steps)
                     if live.execution.origin.parent:
                         live.tell_parent(live.is_resting())
                 except Exception as error:
-                    self._give_up(live, error)
+                    setbacks.give_up(self, live, error)
+        act_for(None)
         self._dirty = []
         return dict.fromkeys(queue)
 
@@ -266,15 +317,11 @@ class Driver:
         batch, machine, execution = self.batch, live.machine, live.execution
         is_new = live.next_seq == 0
         if new := machine.facts:
-            try:
-                batch.journal.append(
-                    self.store.journal.row(live.id, live.next_seq, new, execution.is_confidential)
-                )
-            except Exception as error:
-                self._give_up(live, error)
-                return
+            batch.journal.append(
+                self.store.journal.row(live.id, live.next_seq, new, execution.is_confidential)
+            )
             if self.observers:
-                batch.afterwards.append(partial(self._observe, execution, new))
+                batch.afterwards.append(partial(self._observe, live, new))
             if execution.activity:
                 live.audit(batch.audit)
             if execution.error_logs:
@@ -293,7 +340,7 @@ class Driver:
         if ring_at != live.timer_at:
             live.set_timer(ring_at)
         if (labels := live.relabel()) is not None:
-            batch.labels[live.id] = labels
+            batch.labels.append((live.id, labels))
         summary = (execution.state, len(execution.held), leaving)
         if summary != live.written or labels is not None:
             live.written = summary
@@ -308,35 +355,34 @@ class Driver:
             live.is_gone = True
             batch.afterwards.append(partial(self._let_go, live, alarm, resting))
 
-    def _observe(self, execution: Execution, new: list[facts.Fact]) -> None:
-        for observer in self.observers:
+    def _observe(self, live: Live, new: list[facts.Fact]) -> None:
+        for observer in () if live.dropped_for else self.observers:
             try:
-                observer(execution, new)
+                observer(live.execution, new)
             except Exception:
-                logger.exception("An observer of execution %s failed", execution.id)
+                logger.exception("An observer of execution %s failed", live.id)
 
     def _let_go(self, live: Live, wake_at: float | None, resting: bool) -> None:
-        del self.live[live.id]
-        live.machine.close()
-        self.watch.released(live.execution, wake_at, resting)
-
-    def _give_up(self, live: Live, error: Exception) -> None:
-        """One execution's trouble must not stop the others. It stays as it was last committed."""
-        if not isinstance(error, StoreError):
-            logger.error("Execution %s is set aside after an internal error", live.id, exc_info=error)
-        self.discard(live)
-        self.watch.set_aside(
-            live.id, error if isinstance(error, Refusal) else Unreadable(f"internal error: {error!r}")
-        )
+        if not live.dropped_for:
+            del self.live[live.id]
+            live.machine.close()
+            self.catalog.remember_functions(live.execution)
+            self.watch.released(live.execution, wake_at, resting)
 
     def _commit(self, batch: Batch, patience: float) -> None:
         try:
-            if (self._failed is None and self.holds_its_lock) or not self._went_through(batch):
+            if not self.holds_its_lock:
+                self._failed = batch
+            if not self._failed or not setbacks.went_through(self, batch):
                 batch.commit()
-        except StoreError as error:
-            if self._failed is None:
-                logger.warning("Nothing proceeds until a commit succeeds: %s", error)
+        except Exception as error:
             self._failed = batch
+            with suppress(StoreError):
+                if not is_passing(error) and setbacks.weed_out(self, batch):
+                    self._flush = self.loop.call_soon(self._commit, batch, patience)
+                    return
+            if patience == _FIRST_RETRY:
+                logger.warning("Nothing proceeds until a commit succeeds: %s", error)
             self._flush = self.loop.call_later(
                 patience, self._commit, batch, min(patience * 2, _SLOWEST_RETRY)
             )
@@ -348,45 +394,9 @@ class Driver:
         for waiting in batch.awaited:
             if not waiting.done():
                 waiting.set_result(None)
-        if self._dirty or self._changes or self.batch.awaited or self.batch.letters:
+        if self._dirty or self._changes or self.batch.awaited or self.batch.letters or self.batch.writes:
             self.request_flush()
         self.watch.after_commit()
-
-    def _went_through(self, batch: Batch) -> bool:
-        """After a failure: whether there is nothing more to do for this batch."""
-        self.store.database.reconnect()
-        stored = bool(batch.journal) and self.store.journal.has(batch.journal[0])  # only the answer was lost
-        if self._regain_lock(batch, stored):
-            return stored
-        for waiting in (*batch.awaited, *self.batch.awaited):
-            if not waiting.done():
-                waiting.set_exception(
-                    StoreError("the database was away; check whether the request took effect")
-                )
-        batch.afterwards.clear()
-        self.batch = Batch(self.store)
-        return True
-
-    def _regain_lock(self, batch: Batch, stored: bool) -> bool:
-        """While the lock was down, another engine may have taken over. Then this one starts afresh, as if it
-        had crashed, since what it has not committed may rest on an execution that is no longer its own."""
-        database, owner = self.store.database, self._owner
-        if owner is None or database.holds(owner):
-            return True
-        database.hold(owner)
-        unborn = set() if stored else {row[0] for row in batch.inserts}
-        known = {id for id, live in self.live.items() if live.next_seq and id not in unborn}
-        expected = {id for id in known if not (stored and self.live[id].is_gone)}
-        if expected <= set(self.store.executions.owned_by(owner)):
-            return True
-        logger.warning("Another engine has taken over executions of this one, which cancels its attempts")
-        database.release(owner)
-        self._owner = None
-        for live in self.live.values():
-            live.abandon()
-        self.watch.lost(known, self.live.keys() - known)
-        self.live.clear()
-        return False
 
     async def close(self, grace: float) -> None:
         """Attempts under way get `grace` seconds to finish. What is left is for another engine to recover."""
@@ -399,6 +409,9 @@ class Driver:
                 self._flush.cancel()
                 self._turn_and_commit()
         finally:
+            self.is_closed = True
+            if self._flush:
+                self._flush.cancel()
             for live in self.live.values():
                 live.abandon()
             self.watch.close()
@@ -410,8 +423,7 @@ class Driver:
                 for resource in self._resources.values():
                     await resource.aclose()
             finally:
-                if self._flush:
-                    self._flush.cancel()
-                for waiting in (*self.batch.awaited, *(self._failed.awaited if self._failed else ())):
-                    waiting.cancel()
+                for batch in self.batches:
+                    for waiting in batch.awaited:
+                        waiting.cancel()
                 self.store.close()

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from stanchion.runtime.gates import Ticket
     from stanchion.runtime.live import Live
 
+_MOMENT = 0.1
+
 
 class Slots:
     """Limits one kind of work. Jobs wait here before their start is recorded, so a crash interrupts none of them."""
@@ -42,7 +44,7 @@ class Slots:
         self.free += 1
 
 
-def as_failure(error: Exception) -> Failure:
+def as_failure(error: BaseException) -> Failure:
     if isinstance(error, Failure):
         return error
     return store_failure(error) if isinstance(error, Refusal) else Failure(type(error).__name__, str(error))
@@ -134,14 +136,22 @@ class Job(TaskAttempt):
     async def _perform(self) -> None:
         try:
             result: Any = await self.action.run(self)
-        except Exception as error:
+        except (KeyboardInterrupt, GeneratorExit):
+            raise
+        except asyncio.CancelledError:
+            if self.cancelled:
+                raise
+            # When a program ends, asyncio cancels every task. That is no failure, and the engine closes next.
+            if self.task and self.task.cancelling():
+                await asyncio.sleep(_MOMENT)
+            if self.live.driver.closing:
+                self.live.driver.working.discard(self.task)
+                raise
+            result = Failure("CancelledError", "the task, or something that it awaited, was cancelled")
+        except BaseException as error:
             result = as_failure(error)
             # Its frames would otherwise keep this job in a cycle until the next collection.
             result.__traceback__ = result.__context__ = None
-        except asyncio.CancelledError:
-            if self.task and self.task.cancelling():
-                raise
-            result = Failure("CancelledError", "something that the task awaited was cancelled")
         self._finish(result)
 
     def _finish(self, result: Any = None) -> None:

@@ -39,6 +39,8 @@ class Live:
     is_dirty = False
     #: It has left memory, or is about to.
     is_gone = False
+    #: Why what it last did was not stored.
+    dropped_for: Refusal | None = None
     #: Its row as last written; None if it has none yet, or if it was claimed since.
     written: tuple[Any, ...] | None = None
     timer: Timer | None = None
@@ -60,7 +62,7 @@ class Live:
         self._indexed_labels = dict(execution.labels) if next_seq else {}
         self.jobs: set[Job] = set()
         self.errands: set[asyncio.Task[None]] = set()
-        #: The inbox rows that it has taken.
+        #: The inbox rows that it has taken, until their removal is committed.
         self.letters: set[str] = set()
 
     @property
@@ -127,7 +129,7 @@ class Live:
         self.driver.send(execution_id, message, self.sealed)
 
     def spawn(self, origin: Origin) -> str:
-        return self.driver.create(origin, self.execution.secrets.values).id
+        return self.driver.create(origin, self.execution.secrets.values, flow=self.execution.plan.flow).id
 
     def request_admission(self) -> None:
         limit = self.execution.plan.concurrency

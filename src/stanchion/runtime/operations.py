@@ -27,11 +27,12 @@ async def command(driver: Driver, execution_id: str, message: m.Command) -> None
 
 async def _offer(driver: Driver, execution_id: str, message: m.Command) -> bool:
     if live := driver.live.get(execution_id):
-        if not live.is_gone:
-            commands.receive(live.touch(), message)
-        taken = not live.is_gone
-        await driver.committed()
-        return taken
+        if live.is_gone:
+            await driver.committed()
+            return False
+        commands.receive(live.touch(), message)
+        await driver.stored(live)
+        return True
     summary = driver.store.executions.get(execution_id)
     if summary is None:
         raise NotFound(f"there is no execution '{execution_id}'")
@@ -44,7 +45,7 @@ async def _offer(driver: Driver, execution_id: str, message: m.Command) -> bool:
     copy.is_gone = False
     if not driver.watch.claim([(copy, summary.status)]):
         return False
-    await driver.committed()
+    await driver.stored(copy)
     return True
 
 
@@ -52,10 +53,13 @@ async def _post(driver: Driver, copy: Live, message: m.Command) -> bool:
     """Leaves it for the engine that owns the execution, and waits until somebody has opened it."""
     message = msgspec.structs.replace(message, id=new_id())
     letter = driver.store.inbox.letter(copy.id, message, copy.sealed)
-    driver.batch.letters.append(letter)
+    driver.watch.troubled.pop(copy.id, None)  # it has just been read, so that trouble is past
+    driver.batch.post(letter)
     driver.watch.expect([copy.id])
     await driver.committed()
     while letter.id in {each.id for each in driver.store.inbox.letters(copy.id)}:
+        if cause := driver.watch.troubled.get(copy.id):
+            raise cause
         await asyncio.sleep(POLL / 2)
     # If it left no trace, the execution had moved on; offering it again gives the cause.
     return any(each.id == message.id for each in read(driver, copy.id).activity)

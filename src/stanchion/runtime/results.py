@@ -223,7 +223,7 @@ def describe_run(execution: state.Execution, run: state.Run) -> TaskRun:
         attempts,
         run.outcome == state.FAILED and run.state != state.SKIPPED and run.result not in (None, *state.BAD),
         may_have_happened(run),
-        WaitInfo(_moment(wait.until), wait.signal, secrets.mask(wait.message), wait.approvers)
+        WaitInfo(_moment(wait.until), *secrets.mask([wait.signal, wait.message, wait.approvers]))
         if wait
         else None,
         bool(run.held),

@@ -102,7 +102,11 @@ class Start:
         driver, declared = self.driver, self.flow.definition.labels
         all_labels = {**label_map(declared), **(labels or {})} if declared or labels else {}
         live = driver.create(
-            Origin(ref, driver.clock.now(), self.inputs, all_labels, **origin), self.secrets, seeds, id
+            Origin(ref, driver.clock.now(), self.inputs, all_labels, **origin),
+            self.secrets,
+            seeds,
+            id,
+            self.flow,
         )
         try:
             for uri, path in self.files.items():

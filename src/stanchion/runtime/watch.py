@@ -4,11 +4,13 @@ import asyncio
 import heapq
 import logging
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from stanchion.core.messages import Command
 from stanchion.core.state import QUEUED, Execution
 from stanchion.errors import NotFound, Refusal
+from stanchion.runtime import setbacks
 from stanchion.runtime.clock import Timer
 from stanchion.runtime.live import Live
 from stanchion.store.database import StoreError
@@ -24,6 +26,7 @@ POLL = 0.05
 #: A death changes nothing in the store, so owners are checked every so many polls.
 _POLLS_PER_ROLL_CALL = 10
 _CLAIMS_PER_COMMIT = 200
+_AWAITED_PER_LOOK = 100
 #: A server loads a parked execution this long before its time, so that many which are due at once start on time.
 _LEAD = 15.0
 
@@ -47,6 +50,9 @@ class Watch:
         self._addressees: set[str] = set()
         #: Followed ones whose row must be watched, as no timer of this engine will bring them back.
         self._abroad: set[str] = set()
+        #: Awaited ones whose row is read at the next look, and those that take turns to be read again.
+        self._newly_awaited: set[str] = set()
+        self._round: list[str] = []
         self._sleepers: list[tuple[float, str]] = []
         self._alarm: Timer | None = None
         self._has_news = False
@@ -68,7 +74,10 @@ class Watch:
         """Done when the execution has ended, or when only a person or a signal can move it."""
         future: asyncio.Future[Execution] = self._driver.loop.create_future()
         self._waiters.setdefault(execution_id, []).append(future)
-        if execution_id not in self._driver.live:
+        if self._driver.is_closed:
+            future.set_exception(Refusal("the engine is closed"))
+        elif execution_id not in self._driver.live:
+            self._newly_awaited.add(execution_id)
             self._hurry()
         return future
 
@@ -85,6 +94,8 @@ class Watch:
         """Until all that this engine has started or set off is at rest; or, if not `patient`, parked."""
         driver = self._driver
         while True:
+            if driver.is_closed:
+                raise Refusal("the engine is closed")
             if patient and (pending := [*driver.live, *self.followed]):
                 await asyncio.gather(*map(self.rest, pending), return_exceptions=True)
             elif (
@@ -117,18 +128,15 @@ class Watch:
 
     def set_aside(self, execution_id: str, cause: Refusal) -> None:
         if isinstance(cause, StoreError):
+            self.follow(execution_id)
             self._abroad.add(execution_id)  # it is loaded again once the store answers
             return
         self.troubled[execution_id] = cause
         self._addressees.discard(execution_id)
         self._resolve(execution_id, cause)
 
-    def lost(self, stored: Iterable[str], unborn: Iterable[str]) -> None:
-        self._abroad.update(stored)
-        for execution_id in unborn:
-            self._resolve(
-                execution_id, StoreError("the database was away, and the execution was not started")
-            )
+    def never_started(self, execution_id: str, cause: Refusal) -> None:
+        self._resolve(execution_id, cause)
 
     def _sleep(self, execution_id: str, wake_at: float) -> None:
         if self.followed.get(execution_id) == wake_at:
@@ -173,7 +181,7 @@ class Watch:
             if not driver.holds_its_lock:
                 driver.request_flush()  # a commit is where a lost lock is dealt with
                 return
-            due = bool(self._sleepers) and self._sleepers[0][0] <= driver.clock.now()
+            due = self._round or (self._sleepers and self._sleepers[0][0] <= driver.clock.now())
             if self._store.database.may_have_changed() or due or self._polls % _POLLS_PER_ROLL_CALL == 0:
                 self._look()
             elif self.serving:
@@ -195,7 +203,9 @@ class Watch:
                 woken.append(heapq.heappop(self._sleepers)[1])
             self._set_alarm()
             self._abroad.update(each for each in woken if each in self.followed)
-            self._check({*self._abroad, *self._waiters} - driver.live.keys())
+            awaited = (*self._newly_awaited, *self._next_awaited())
+            self._check({each for each in (*self._abroad, *awaited) if each not in driver.live})
+            self._newly_awaited.clear()
             self._check_queues()
             if self.serving:
                 self._take_due()
@@ -203,6 +213,16 @@ class Watch:
                     self.take(self.orphans())
         except StoreError as error:
             logger.debug("The store does not answer: %s", error)
+
+    def _next_awaited(self) -> list[str]:
+        """Another engine may have moved any of them, but a look must not grow with their number."""
+        self._round = self._round or list(self._waiters)
+        chosen = self._round[-_AWAITED_PER_LOOK:]
+        del self._round[-_AWAITED_PER_LOOK:]
+        for execution_id in chosen:
+            if patient := [each for each in self._waiters.pop(execution_id, ()) if not each.done()]:
+                self._waiters[execution_id] = patient
+        return [each for each in chosen if each in self._waiters]
 
     def _take_due(self) -> None:
         soon = self._driver.clock.now() + _LEAD
@@ -225,9 +245,19 @@ class Watch:
         for letter in inbox.letters(live.id):
             if letter.id not in live.letters and not live.is_gone:
                 live.letters.add(letter.id)
-                self._driver.batch.consumed.append(letter.id)
-                live.receive(inbox.open(letter))
+                self._driver.batch.consumed.append(letter)
+                self._driver.batch.afterwards.append(partial(live.letters.discard, letter.id))
                 self._has_news = True
+                try:
+                    message = inbox.open(letter)
+                    # A sender that never heard of its commit posts it again.
+                    sent_as = message.id if isinstance(message, Command) else None
+                    if sent_as and any(each.id == sent_as for each in live.execution.activity):
+                        live.touch()
+                    else:
+                        live.receive(message)
+                except Exception as error:
+                    setbacks.give_up(self._driver, live, error)
 
     def _check(self, execution_ids: Iterable[str]) -> None:
         now, needy = self._driver.clock.now(), []
@@ -328,22 +358,31 @@ class Watch:
             return []
         driver, executions = self._driver, self._store.executions
         owner = driver.owner
-        with self._store.database.transaction():
-            won = [
-                live
-                for live, status in loaded
-                if executions.claim(live.id, status.owner, owner, live.next_seq)
-            ]
-        for live in won:
+        try:
+            with self._store.database.transaction():
+                # In PostgreSQL, asking within the transaction keeps a last owner from regaining its lock meanwhile.
+                won = [
+                    (live, status)
+                    for live, status in loaded
+                    if self.is_free(status) and executions.claim(live.id, status.owner, owner, live.next_seq)
+                ]
+        except StoreError:
+            self._abroad.update(live.id for live, _ in loaded)  # they may be its own all the same
+            raise
+        for live, status in won:
             live.told_paused = None
+            self.troubled.pop(live.id, None)
             self.followed.pop(live.id, None)
             self._abroad.discard(live.id)
             driver.attach(live)
-            self.open_letters(live)
-        for live in won:
+            if status.owner:
+                driver.directories.remove_interrupted(live.execution)
+        for live, _ in won:
             for child in live.execution.awaited_children:
                 self.follow(child)
-        return won
+        for live, _ in won:
+            self.open_letters(live)
+        return [live for live, _ in won]
 
     def close(self) -> None:
         self._poller.cancel()

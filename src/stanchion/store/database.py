@@ -15,6 +15,10 @@ class StoreError(Refusal):
     """The database cannot be reached, read or written just now."""
 
 
+class Rejected(StoreError):
+    """The statement is at fault, and not the database: trying it again will not help."""
+
+
 class Database(ABC):
     """Statements use `?` for parameters. Outside a transaction, each is committed by itself."""
 

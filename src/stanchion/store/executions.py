@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from stanchion.store.database import Database
+from stanchion.store.ids import may_be_id
 from stanchion.store.search import Search
 
 
@@ -71,6 +72,8 @@ class Executions:
         self._database.change_many(_UPDATE, rows)
 
     def get(self, execution_id: str) -> Summary | None:
+        if not may_be_id(execution_id):
+            return None
         row = self._database.row(f"{_SELECT} executions WHERE id = ?", (execution_id,))
         return _summary(row) if row else None
 
@@ -114,6 +117,11 @@ class Executions:
                 (owner, execution_id, previous or "", execution_id, next_seq),
             )
         )
+
+    def disown(self, execution_id: str, owner: str, now: float) -> None:
+        """Leaves it due, for any other engine to take."""
+        change = "UPDATE executions SET owner = NULL, wake_at = ? WHERE id = ? AND owner = ?"
+        self._database.change(change, (now, execution_id, owner))
 
     def owners(self) -> list[str]:
         return [

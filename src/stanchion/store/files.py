@@ -8,7 +8,7 @@ from stanchion.errors import Failure
 from stanchion.flow.inputs import FILE_SCHEME
 from stanchion.store.codec import Codec
 from stanchion.store.database import Database
-from stanchion.store.ids import new_id
+from stanchion.store.ids import may_be_id, new_id
 
 _PART = 1024 * 1024
 #: Keeps content that happens to begin like a sealed value from being taken for one.
@@ -20,7 +20,8 @@ def new_uri(name: str) -> str:
 
 
 def _id(uri: str) -> str:
-    return uri.removeprefix(FILE_SCHEME).partition("/")[0] if uri.startswith(FILE_SCHEME) else ""
+    id = uri.removeprefix(FILE_SCHEME).partition("/")[0]
+    return id if uri.startswith(FILE_SCHEME) and may_be_id(id) else ""
 
 
 def _parts(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -15,5 +15,10 @@ def new_id() -> str:
     return f"{fresh:022x}"
 
 
+def may_be_id(value: object) -> bool:
+    """Anything else names nothing, and a database may refuse even to look for it."""
+    return isinstance(value, str) and value.isprintable()
+
+
 def first_id_at(moment: float) -> str:
     return f"{int(min(max(moment * 1000, 0), 2**44 - 1)) << 44:022x}"

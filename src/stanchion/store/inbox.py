@@ -26,7 +26,8 @@ class Inbox:
         return Letter(new_id(), execution_id, self._codec.seal(data) if sealed else data)
 
     def post(self, letters: Sequence[Letter]) -> None:
-        self._database.change_many("INSERT INTO inbox VALUES (?, ?, ?)", letters)
+        """A commit of letters alone is simply made again if its answer is lost."""
+        self._database.change_many("INSERT INTO inbox VALUES (?, ?, ?) ON CONFLICT DO NOTHING", letters)
 
     def remove(self, ids: Sequence[str]) -> None:
         self._database.change_many("DELETE FROM inbox WHERE id = ?", [(id,) for id in ids])

@@ -8,6 +8,7 @@ import msgspec
 from stanchion.core.facts import Fact
 from stanchion.store.codec import Codec, Unreadable
 from stanchion.store.database import Database
+from stanchion.store.ids import may_be_id
 
 JournalRow = tuple[str, int, bytes]
 
@@ -35,7 +36,7 @@ class Journal:
     def read(self, execution_id: str, start: int = 0) -> tuple[int, Iterator[Fact]]:
         """The number of the next row, and the facts from row `start` on."""
         query = "SELECT seq, facts FROM journal WHERE execution = ? AND seq >= ? ORDER BY seq"
-        rows = self._database.rows(query, (execution_id, start))
+        rows = self._database.rows(query, (execution_id, start)) if may_be_id(execution_id) else []
         if rows and rows[-1][0] != start + len(rows) - 1:
             raise Unreadable(f"the journal of execution {execution_id} has a gap")
         self._decoder = decoder = self._decoder or msgspec.json.Decoder(list[_any_fact])

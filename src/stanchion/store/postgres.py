@@ -5,6 +5,7 @@ An engine's lock and its commits share one session, so an engine that has lost i
 
 import hashlib
 import os
+import select
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -12,7 +13,7 @@ from weakref import WeakSet
 
 import psycopg
 
-from stanchion.store.database import Database, Parameters, Row, StoreError
+from stanchion.store.database import Database, Parameters, Rejected, Row, StoreError
 
 #: The server notices a vanished client within about five seconds, and then frees its lock.
 _SESSION = """
@@ -22,6 +23,7 @@ _SESSION = """
 """
 
 _WORTH_COPYING = 6
+_REJECTIONS = (psycopg.IntegrityError, psycopg.DataError, psycopg.errors.ProgramLimitExceeded, UnicodeError)
 _OPEN: "WeakSet[psycopg.Connection[Row]]" = WeakSet()
 
 
@@ -73,7 +75,7 @@ class Postgres(Database):
         return connection
 
     def reconnect(self) -> bool:
-        if not self.connection.closed:
+        if self._is_connected():
             return False
         self.in_transaction = False
         self.held.clear()
@@ -135,7 +137,17 @@ class Postgres(Database):
         self.rows("SELECT pg_advisory_xact_lock(?)", (self._lock_key(name),))
 
     def holds(self, name: str) -> bool:
-        return name in self.held and not self.connection.closed
+        return name in self.held and self._is_connected()
+
+    def _is_connected(self) -> bool:
+        """Costs no round trip while all is well: a server speaks unasked when it hangs up."""
+        if not self.connection.closed:
+            socket = select.poll()
+            socket.register(self.connection.fileno(), select.POLLIN)
+            if socket.poll(0):
+                with suppress(psycopg.Error):
+                    self.connection.execute(b"SELECT 1")
+        return not self.connection.closed
 
     def try_hold(self, name: str) -> bool:
         if not self.holds(name) and self.value("SELECT pg_try_advisory_lock(?)", (self._lock_key(name),)):
@@ -160,4 +172,7 @@ class Postgres(Database):
 
 
 def _failed(error: Exception) -> StoreError:
-    return StoreError(f"PostgreSQL cannot be used: {str(error).strip().splitlines()[0]}")
+    cause = str(error).strip().partition("\n")[0]
+    if isinstance(error, _REJECTIONS):
+        return Rejected(f"the database cannot take a value: {cause}")
+    return StoreError(f"PostgreSQL cannot be used: {cause}")

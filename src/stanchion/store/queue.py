@@ -4,6 +4,8 @@ from stanchion.core.messages import Admission
 from stanchion.store.database import Database
 from stanchion.store.inbox import Inbox
 
+_LARGEST_INTEGER = 2**31 - 1
+
 
 def queue_name(namespace: str, flow_id: str) -> str:
     return f"{namespace}/{flow_id}"
@@ -19,7 +21,9 @@ class Queue:
         if when_full and len(self.admitted(flow)) >= capacity:
             self._inbox.post([self._inbox.letter(execution_id, when_full)])
             return [execution_id]
-        self._database.change("INSERT INTO queue VALUES (?, ?, ?, 0)", (execution_id, flow, capacity))
+        self._database.change(
+            "INSERT INTO queue VALUES (?, ?, ?, 0)", (execution_id, flow, min(capacity, _LARGEST_INTEGER))
+        )
         return self._admit(flow)
 
     def leave(self, execution_id: str, flow: str) -> list[str]:

@@ -7,10 +7,12 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from stanchion.store.database import Database, Parameters, Row, StoreError
+from stanchion.store.database import Database, Parameters, Rejected, Row, StoreError
 
 FILE_NAME = "stanchion.db"
 _BUSY_SECONDS = 30
+_REJECTIONS = (sqlite3.IntegrityError, sqlite3.DataError, UnicodeError, OverflowError)
+_ERRORS = (sqlite3.Error, *_REJECTIONS)
 #: Locks of this process, by path. POSIX locks are not inherited by a fork, which is why they are used; but
 #: they belong to the process, so it must never probe, and thereby release, one of its own.
 _HELD: dict[str, int] = {}
@@ -35,6 +37,8 @@ class Sqlite(Database):
             raise StoreError(f"the data folder {folder} cannot be used: {error}") from None
 
     def _failed(self, error: Exception) -> StoreError:
+        if isinstance(error, _REJECTIONS):
+            return Rejected(f"the database cannot take a value: {error}")
         return StoreError(f"the database {self.path} cannot be used: {error}")
 
     def prepare(self) -> None:
@@ -57,19 +61,19 @@ class Sqlite(Database):
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
         try:
             return self.connection.execute(sql, parameters).fetchall()
-        except (sqlite3.Error, UnicodeError) as error:
+        except _ERRORS as error:
             raise self._failed(error) from None
 
     def change(self, sql: str, parameters: Parameters = ()) -> int:
         try:
             return self.connection.execute(sql, parameters).rowcount
-        except (sqlite3.Error, UnicodeError) as error:
+        except _ERRORS as error:
             raise self._failed(error) from None
 
     def change_many(self, sql: str, rows: Sequence[Parameters]) -> None:
         try:
             self.connection.executemany(sql, rows)
-        except (sqlite3.Error, UnicodeError) as error:
+        except _ERRORS as error:
             raise self._failed(error) from None
 
     def has_table(self, name: str) -> bool:
