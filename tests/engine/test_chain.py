@@ -233,3 +233,21 @@ async def test_of_two_ends_the_worse_state_counts(run):
         tasks: [{id: both, type: Parallel, tasks: [{id: a, type: End}, {id: b, type: End, state: FAILED}]}]
     """)
     assert (execution.state, execution.error.code) == ("FAILED", "ENDED")
+
+
+async def test_a_shield_passes_inputs_to_its_success_branch_too(run):
+    execution = await run("""
+        displayName: Guarded
+        tasks:
+          - {id: guard, type: Shield, passInputs: true, task: {id: a, type: Return, format: "{{ 1 + 1 }}"}}
+    """)
+    assert task(execution, "guard").outputs == {"inputs": {"format": "2"}}
+
+
+async def test_a_secret_is_masked_as_python_prints_it(run, monkeypatch):
+    monkeypatch.setenv("STANCHION_SECRET_T", 'se"cr\\et-123')
+    execution = await run("""
+        variables: {printed: 'se"cr\\\\et-123'}
+        tasks: [{id: a, type: Log, message: "{{ secret('T') }} {{ vars.printed }}"}]
+    """)
+    assert messages(execution) == ["****** ******"]

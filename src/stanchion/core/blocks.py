@@ -101,16 +101,15 @@ class ShieldBody(ChoosingBody):
                 return outcome  # an End came before the action began
             self.is_timed, run.alarm = False, None
             if error := run.expired or outcome.error:
-                machine.record(facts.Progressed(run.number, "error", self._error_outputs(error)))
+                outputs = {"errorCode": error.code, "errorMessage": error.message, **self._inputs()}
+                machine.record(facts.Progressed(run.number, "error", outputs))
                 machine.host.notify(run, "shield", f"{error.code}: {error.message}", [])
             else:
-                machine.record(facts.Progressed(run.number, "success"))
+                machine.record(facts.Progressed(run.number, "success", self._inputs() or None))
         return super().step()
 
-    def _error_outputs(self, error: Error) -> dict[str, Any]:
-        outputs: dict[str, Any] = {"errorCode": error.code, "errorMessage": error.message}
-        task = self.run.node.task
-        if isinstance(task, blocks.Shield) and task.pass_inputs:
-            given = [each.inputs for run in self.run.children("task") for each in run.attempts if each.inputs]
-            outputs["inputs"] = self.machine.execution.secrets.mask(given[-1]) if given else {}
-        return outputs
+    def _inputs(self) -> dict[str, Any]:
+        if not any(node.passes_inputs for node in self.run.node.branches["task"]):
+            return {}
+        given = [each.inputs for run in self.run.children("task") for each in run.attempts if each.inputs]
+        return {"inputs": self.machine.execution.secrets.mask(given[-1]) if given else {}}

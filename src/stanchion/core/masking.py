@@ -14,7 +14,16 @@ def _spellings(secret: str) -> set[str]:
     markup = secret.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     escaped = (json.dumps(secret, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False))
     lines = (line.strip() for line in secret.splitlines() if len(line.strip()) >= 8)
-    return {secret, quote(secret, safe=""), quote(secret), quote_plus(secret), markup, *escaped, *lines}
+    return {
+        secret,
+        quote(secret, safe=""),
+        quote(secret),
+        quote_plus(secret),
+        markup,
+        repr(secret)[1:-1],
+        *escaped,
+        *lines,
+    }
 
 
 class Secrets:

@@ -29,6 +29,8 @@ class Block(Task, kw_only=True):
     errors: Annotated[Tasks, "Run after a failure inside; they never repair it."] = ()
     finally_: Annotated[Tasks, "Run after every ending."] = msgspec.field(default=(), name="finally")
 
+    is_wait: ClassVar[bool] = False
+
     def body(self) -> Branches:
         return iter(())
 
@@ -128,7 +130,7 @@ class Switch(Block, kw_only=True):
 
 class Shield(Block, kw_only=True):
     """Wraps one action, and runs `success` or `error` after it. On the error branch its outputs are
-    `errorCode`, `errorMessage` and, with `passInputs`, `inputs`."""
+    `errorCode` and `errorMessage`; on both, `passInputs` adds `inputs`."""
 
     task: Annotated[Task, "The action."]
     attempts: Annotated[int, Mark.VERBATIM, Range(0, MOST_RETRIES), "Retries after the first failure."] = 0
@@ -163,7 +165,7 @@ class Shield(Block, kw_only=True):
 def _why_not_shielded(task: Task) -> str:
     if isinstance(task, Repetition):
         return "running a loop again would repeat its finished items; shield the action inside the loop"
-    if isinstance(task, Block) and not any(tasks for _, tasks in task.body()):
+    if isinstance(task, Block) and task.is_wait:
         return "a wait is answered once and cannot be tried again; give it a 'timeout' and 'onError'"
     return "a Shield wraps one action; give a block 'onError' instead"
 

@@ -66,6 +66,7 @@ class Flow(Model, kw_only=True):
     id: Annotated[Name, "Unique in the namespace."]
     namespace: Annotated[Name, "Dots make a hierarchy."] = "default"
     description: Described = None
+    display_name: Described = None
     disabled: Annotated[bool, Mark.VERBATIM, "It cannot be started, and its triggers do not fire."] = False
     labels: Annotated[Labels, Mark.VERBATIM, "Given to every execution."] = None
     variables: Annotated[Mapping[str, Any] | None, Mark.VERBATIM, "Read as `vars`."] = None

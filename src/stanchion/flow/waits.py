@@ -15,6 +15,8 @@ Form = Annotated[Sequence[Input], Mark.FIXED]
 class Waiting(Block, kw_only=True):
     """A task that pauses the execution."""
 
+    is_wait: ClassVar[bool] = True
+
     def objections(self) -> Iterator[Objection]:
         if self.retry and not any(tasks for _, tasks in self.body()):
             yield "retry", "a wait cannot be retried; handle its failure with 'onError'"
