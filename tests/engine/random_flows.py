@@ -5,6 +5,8 @@ import itertools
 
 CODES = ["A", "B", "TIMEOUT", "HTTP_503", "REJECTED"]
 TOLERANT = {"transmitFailed": False, "maxFailures": 0, "failFast": False}
+#: The most calls to the dependency that may be under way, and how the name of such a call ends.
+CONCURRENCY, GATED = 2, "@crm"
 
 
 def task_lists(value):
@@ -12,6 +14,12 @@ def task_lists(value):
         yield value
     for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
         yield from task_lists(each)
+
+
+def without_undo(value):
+    if isinstance(value, dict):
+        return {key: without_undo(each) for key, each in value.items() if key != "undo"}
+    return list(map(without_undo, value)) if isinstance(value, list) else value
 
 
 def revised(flow, random):
@@ -34,6 +42,8 @@ class FlowMaker:
         self.numbers = itertools.count()
         self.maps = self.chance(0.05)  # seldom, as a mapper's worker process takes time to start
         self.budget = random.choice([4, 8, 14, 24])
+        #: How much of undo, verify, hold and dependencies there is.
+        self.outage = random.choice([0, 0.3, 0.6])
 
     def chance(self, share):
         return self.random.random() < share
@@ -43,6 +53,8 @@ class FlowMaker:
 
     def flow(self, flow_id):
         flow = {"id": flow_id, "tasks": self.tasks(4), **self.handlers(2)}
+        if self.outage:
+            flow |= {"dependencies": {"crm": self.dependency()}, "hold": self.chance(self.outage / 2)}
         if self.chance(0.15):
             flow["afterExecution"] = self.tasks(0)
         if self.chance(0.15):
@@ -55,6 +67,17 @@ class FlowMaker:
         if self.chance(0.05):
             flow["outputs"] = [{"id": "name", "type": "STRING", "value": "{{ outputs.t0.name }}"}]
         return flow
+
+    def dependency(self):
+        breaker = {
+            "failures": self.pick(1, 2),
+            "cooldown": self.pick(5, 100),
+            "whenOpen": self.pick("wait", "fail"),
+        }
+        limits = {"breaker": breaker, "rateLimit": self.pick("1/s", "2/m"), "retryBudget": "20%"}
+        return {"concurrency": CONCURRENCY} | {
+            key: value for key, value in limits.items() if self.chance(0.6)
+        }
 
     def tasks(self, depth, most=3):
         return [self.task(depth) for _ in range(self.random.randint(1, most) if self.budget > 0 else 1)]
@@ -89,13 +112,14 @@ class FlowMaker:
             (0.5, lambda: {"skippable": True}),
             (0.07, lambda: {"runIf": self.condition()}),
             (0.03, lambda: {"disabled": True}),
+            (self.outage / 4, lambda: {"hold": self.chance(0.8)}),
             (0.15, lambda: {"onError": [self.link(depth)]}),
         ]
         for share, option in options:
             task |= option() if self.chance(share) else {}
         if "pauseDuration" in task:
             task.pop("timeout", None)
-        return task
+        return without_undo(task) if task["type"] == "LoopUntil" else task
 
     def link(self, depth):
         link = {"codes": self.pick(["*"], ["*"], ["transient"])}
@@ -104,11 +128,25 @@ class FlowMaker:
         return link | ({"outputs": {"code": "{{ error.code }}"}} if self.chance(0.3) else {})
 
     def action(self):
+        action = self.bare_action()
+        if self.budget < -8:
+            return action
+        if self.chance(self.outage):
+            action["undo"] = self.tasks(1, 2)
+        if self.chance(self.outage / 2):
+            self.budget -= 1
+            check = {"id": f"t{next(self.numbers)}", **self.bare_action()}
+            action["verify"] = {"task": check, "happened": self.condition()}
+        return action
+
+    def bare_action(self):
         if self.chance(0.3):
             subflow = {"type": "Subflow", "flowId": self.child} if self.child else {"type": "Return"}
             return self.pick({"type": "Sleep", "duration": self.pick(1, 20, 120)}, {"type": "Fail"}, subflow)
         action = {"type": "Python", "function": "engine.stage:call", "idempotent": self.chance(0.3)}
         action["args"] = ["{{ taskrun.id }}"]
+        if self.chance(self.outage):
+            action |= {"dependency": "crm", "args": ["{{ taskrun.id }}" + GATED]}
         if self.maps and self.chance(0.4):
             action["errorMapper"] = {"python": "engine.stage:rename"}
         return action | (

@@ -302,3 +302,12 @@ async def test_a_replay_in_a_graph_reruns_only_what_is_downstream(engine, run, s
     """)
     await engine.replay(original.id, "b")
     assert stage.names[3:] == ["b", "join"]
+
+
+async def test_a_moved_block_is_refused_however_deep_its_finished_work_lies(engine, run, load):
+    inner = "{id: inner, type: Sequential, tasks: [{id: a, type: Call}, {id: b, type: Fail}]}"
+    outer = f"{{id: outer, type: Sequential, tasks: [{inner}]}}"
+    execution = await run(f"tasks: [{outer}]")
+    engine.save(load(f"tasks: [{{id: around, type: Sequential, tasks: [{outer}]}}]"))
+    with pytest.raises(Conflict, match="finished work would be repeated"):
+        await engine.restart(execution.id, latest=True)

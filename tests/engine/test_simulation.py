@@ -11,7 +11,7 @@ from random import Random
 
 import pytest
 from engine.promises import Promises
-from engine.random_flows import CODES, FlowMaker, revised
+from engine.random_flows import CODES, CONCURRENCY, GATED, FlowMaker, revised
 from engine.stage import HANG, Stage
 
 import stanchion
@@ -78,9 +78,18 @@ class Simulation:
                 aborted = self.may_abort or (self.has_ever_killed and summary.parent_id)
                 promises = Promises(execution, self.flows[summary.flow_id], self.stage.calls, aborted)
                 promises.check(is_revised=summary.revision > 1)
+            await self.stage.until(self.no_call_is_counted)
+            self.incidents_are_the_failed_executions()
             if not await self.mend():
                 break
         assert not self.stage.overlaps
+
+    def no_call_is_counted(self):
+        return not any(each.calls_under_way for each in self.engine.dependencies.all())
+
+    def incidents_are_the_failed_executions(self):
+        failed = sum(each.state == "FAILED" for each in self.engine.executions())
+        assert sum(each.count for each in self.engine.incidents.all()) == failed
 
     def unfinished(self):
         return [each.id for each in self.engine.executions() if each.ended_at is None]
@@ -92,6 +101,7 @@ class Simulation:
                 await asyncio.sleep(0)
                 self.compare_with_journal()
             assert not self.engine.troubles
+            assert sum(call.name.endswith(GATED) for call in self.stage.under_way) <= CONCURRENCY
             if not (unfinished := self.unfinished()) and self.engine.driver.is_idle:
                 return
             if unfinished and self.random.random() < self.mischief:
@@ -116,7 +126,7 @@ class Simulation:
         if not calls and not self.engine.driver.is_idle:
             return False
         steps = [step for each in unfinished for step in self.engine.get(each).next_steps]
-        steps = [step for step in steps if step.action in ("approve", "resume", "signal")]
+        steps = [step for step in steps if step.action != "child"]
         if steps and (random.random() < 0.7 or not self.clock.timers):
             return await self.take(random.choice(steps))
         if self.clock.timers:
@@ -168,6 +178,8 @@ class Simulation:
             "resume": lambda: engine.resume(step.execution_id, **options),
             "signal": lambda: engine.signal(step.execution_id, step.signal, wait=False),
             "skip": lambda: engine.skip(step.execution_id, **options),
+            "retry": lambda: engine.release(step.execution_id, retry=True, **options),
+            "fail": lambda: engine.release(step.execution_id, retry=False, **options),
             "restart": lambda: engine.restart(step.execution_id, wait=False),
         }
         with suppress(Conflict):  # the time for a wait may just have passed

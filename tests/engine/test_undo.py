@@ -148,6 +148,22 @@ async def test_a_while_undoes_a_pass_before_retrying_it_and_restarts_every_undon
     assert stage.names == ["a.0", "a.1", "b.1"]
 
 
+async def test_a_pass_that_fails_earlier_after_a_restart_leaves_nothing_open(engine, run, stage):
+    stage.script("b.0", "OTHER")
+    stage.script("a.0", {}, "DOWN")
+    execution = await run("""
+        tasks:
+          - id: loop
+            type: While
+            condition: "{{ item.index < 1 }}"
+            retry: {codes: [DOWN]}
+            tasks: [{id: a, type: Call, undo: [{id: un_a, type: Call}]}, {id: b, type: Call}]
+    """)
+    execution = await engine.restart(execution.id)
+    assert execution.state == "SUCCESS"
+    assert [each.state for each in execution.superseded if each.task_id == "b"] == ["CANCELLED"]
+
+
 async def test_a_shielded_action_and_a_subflow_that_were_undone_run_anew(engine, run, stage):
     stage.script("last", "DOWN")
     flow = """

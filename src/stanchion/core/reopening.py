@@ -194,7 +194,8 @@ def displaced(runs: list[Run], plan: Plan) -> list[Run]:
             continue
         done = run.result not in BAD and old.resistance < Force.KILL
         inside = [node.id for node in (old, *old.descendants()) if node.id in plan.nodes]
-        if inside and (done or any(child.result not in BAD for child in run.children())):
+        holds_finished_work = any(each.result not in BAD for each in work_within(run.children()))
+        if inside and (done or holds_finished_work):
             raise Conflict(
                 f"task '{old.id}' has another type or place in the newest revision, so finished work would be "
                 "repeated; keep it as it was, or replay the execution from the start"
