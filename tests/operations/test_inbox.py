@@ -44,6 +44,20 @@ async def test_waits_are_listed_for_those_who_may_answer(engine, client, run):
     assert [each["taskId"] for each in (await read(client, "waits", olga))["items"]] == ["fill", "hold"]
 
 
+async def test_a_viewer_is_shown_only_the_approvals_that_name_them(engine, client, run):
+    await run("""
+        tasks:
+          - id: all
+            type: Parallel
+            tasks:
+              - {id: named, type: Approval, approvers: [vera]}
+              - {id: open, type: Approval}
+              - {id: hold, type: Pause}
+    """)
+    vera = user(engine, "vera", "viewer")
+    assert [each["taskId"] for each in (await read(client, "waits", vera))["items"]] == ["named"]
+
+
 async def test_a_wait_beside_running_work_is_listed_and_pages_follow(engine, client, run):
     text = "tasks: [{id: both, type: Parallel, tasks: [{id: p, type: Pause}, {id: s, type: Sleep, duration: 1h}]}]"
     ids = [(await run(text, wait=False)).id for _ in range(2)]

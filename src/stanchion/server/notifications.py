@@ -12,7 +12,7 @@ from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 
 from stanchion.core.commands import open_waits
 from stanchion.core.scope import iso
-from stanchion.core.state import PAUSED, RETRYING, RUNNING, Execution, Person, Run
+from stanchion.core.state import PAUSED, RETRYING, RUNNING, Execution, Run
 from stanchion.errors import Conflict, Forbidden, NotFound, Refusal
 from stanchion.flow.task import Skippable, Task
 from stanchion.flow.values import inputs_schema
@@ -23,7 +23,7 @@ from stanchion.server.access import Caller, TheCaller, TheEngine
 from stanchion.server.mail import is_named
 from stanchion.store.database import StoreError
 from stanchion.store.notices import Notice
-from stanchion.store.people import Audit, audit_entry
+from stanchion.store.people import Audit, Role, audit_entry
 from stanchion.store.search import Search
 
 _ID = "^[0-9a-f]{1,32}$"
@@ -157,19 +157,20 @@ def _open_wait(execution: Execution, run: Run) -> OpenWait:
     )
 
 
-def _waits_for(person: Person, execution: Execution) -> list[OpenWait]:
+def _waits_for(caller: Caller, execution: Execution) -> list[OpenWait]:
+    is_operator = caller.may("operator", execution.plan.flow.namespace)
     return [
         _open_wait(execution, run)
         for run in (open_waits(execution) if execution.leaves[PAUSED] else ())
         if _is_answerable(run.node.task)
         and run.wait
-        and (not run.wait.approvers or is_named(person, run.wait.approvers))
+        and (is_named(caller.person, run.wait.approvers) if run.wait.approvers else is_operator)
     ]
 
 
-def _waiting_on(caller: Caller, after: str | None) -> Search:
+def _waiting_on(caller: Caller, role: Role, after: str | None) -> Search:
     """One branch of an execution may wait while another works."""
-    return Search(namespaces=caller.namespaces("operator"), states=(PAUSED, RUNNING, RETRYING), after=after)
+    return Search(namespaces=caller.namespaces(role), states=(PAUSED, RUNNING, RETRYING), after=after)
 
 
 @contextmanager
@@ -198,10 +199,10 @@ async def list_open_waits(
         return any(_is_answerable(node.task) for node in plan.nodes.values())
 
     items: list[OpenWait] = []
-    for identity, status in engine.store.executions.search(_waiting_on(caller, after)):
+    for identity, status in engine.store.executions.search(_waiting_on(caller, "viewer", after)):
         with _unless_damaged():
             if has_waits(identity.namespace, identity.flow_id, status.revision):
-                items += _waits_for(caller.person, operations.read(driver, identity.id))
+                items += _waits_for(caller, operations.read(driver, identity.id))
                 await asyncio.sleep(0)
         if len(items) >= limit:
             return OpenWaits(items, identity.id)
@@ -231,7 +232,7 @@ async def list_held_tasks(
 ) -> HeldTasks:
     """The failed tasks that wait for the caller to decide, oldest first. A page holds whole executions."""
     items: list[HeldTask] = []
-    for identity, status in engine.store.executions.search(_waiting_on(caller, after)):
+    for identity, status in engine.store.executions.search(_waiting_on(caller, "operator", after)):
         if status.cause:
             with _unless_damaged():
                 execution = operations.read(engine.driver, identity.id)
