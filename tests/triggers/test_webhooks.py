@@ -75,6 +75,12 @@ async def test_conditions_and_inputs(engine, client, save):
         ("schema: {required: [id]}", {"json": {}}, 422, '"id" is a required property'),
         ("wait: true", {"content": b"{", "headers": JSON}, 400, "not the JSON"),
         ("wait: true", {"content": b"\xff"}, 400, "not text"),
+        (
+            "wait: true",
+            {"content": b"a-b", "headers": {"Content-Type": "a/b; charset=punycode"}},
+            400,
+            "not text",
+        ),
         ("wait: true", {"content": b"[" * 100 + b"]" * 100}, 400, "nested"),
         ("wait: true", {"content": b"x" * 1001}, 413, "STANCHION_MAX_BODY_SIZE"),
         ("dedupeKey: '{{ trigger.body.id }}'", {"json": {}}, 422, "id"),

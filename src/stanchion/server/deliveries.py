@@ -1,5 +1,6 @@
 """One request to a webhook, and what a flow gets to see of it."""
 
+import codecs
 from dataclasses import dataclass
 from email.message import Message
 from functools import lru_cache
@@ -14,6 +15,8 @@ from stanchion.errors import Refusal
 _DEEPEST = 64
 _SIGNATURE_WORDS = ("signature", "hmac")
 _SHORTEST_SIGNATURE = 16
+#: Codecs of Python's that are no charsets. The first two would take minutes over a large body.
+_NO_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
 
 
 class Rejection(Refusal):
@@ -52,6 +55,8 @@ class Delivery:
             return None
         media_type, charset = _content_type(self.headers.get("content-type", [""])[0])
         try:
+            if codecs.lookup(charset).name in _NO_CHARSETS:
+                raise LookupError
             text = self.body.decode(charset).removeprefix("\ufeff")
             text.encode()  # some charsets can spell half a character, which cannot be stored
         except (ValueError, LookupError):
