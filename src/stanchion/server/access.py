@@ -5,11 +5,13 @@ Every route needs credentials unless it has `opt={"public": True}`. A handler ta
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from litestar import Request
 from litestar.connection import ASGIConnection
 from litestar.di import NamedDependency, Provide
+from litestar.exceptions import ClientException
 from litestar.handlers import BaseRouteHandler
 
 from stanchion.core.state import Person
@@ -112,10 +114,25 @@ def refuse_forgery(connection: Connection) -> None:
         raise Forbidden("a page of another site may not make this request")
 
 
+@lru_cache(maxsize=256)
+def _parameters_of(handler: BaseRouteHandler) -> frozenset[str]:
+    return frozenset(each.field_alias for each in handler.create_kwargs_model({}).expected_query_params)
+
+
+def _refuse_unknown_parameters(connection: Connection, handler: BaseRouteHandler) -> None:
+    """A misspelt filter would otherwise give everything, and a misspelt `basedOn` save over a newer revision."""
+    known = _parameters_of(handler)
+    if unknown := sorted(set(connection.query_params) - known):
+        takes = ", ".join(sorted(known)) or "none"
+        raise ClientException(f"there is no parameter {unknown[0]!r}; this request takes {takes}")
+
+
 async def authenticate(connection: Connection, handler: BaseRouteHandler) -> None:
     """The guard of every route."""
     if not handler.opt.get("public"):
         connection.scope["state"]["caller"] = identify(connection)
+        if connection.scope["query_string"]:
+            _refuse_unknown_parameters(connection, handler)
 
 
 async def _the_engine(request: AnyRequest) -> Engine:

@@ -14,6 +14,7 @@ from stanchion.runtime.engine import Engine
 from stanchion.runtime.results import Document
 from stanchion.runtime.timetable import Timetable
 from stanchion.server.access import TheCaller, TheEngine
+from stanchion.server.api.flows import find_flow
 from stanchion.store.triggers import Progress, Schedules
 
 
@@ -90,7 +91,7 @@ async def enable_trigger(
 ) -> TriggerInfo:
     """Lets a schedule that `stopAfter` stopped go on, from its next occurrence."""
     caller.require("operator", namespace)
-    loaded = engine.flow(namespace, flow)
+    loaded = find_flow(engine, caller, namespace, flow)
     trigger = next((each for each in loaded.definition.triggers if each.id == trigger_id), None)
     if not isinstance(trigger, Schedule):
         raise NotFound(f"flow '{namespace}.{flow}' has no schedule '{trigger_id}'")

@@ -83,6 +83,7 @@ def test_every_route_with_every_role_and_with_none(server):
         "addUser": {"name": "someone"},
         "createToken": {"role": "viewer"},
     }
+    queries = {"downloadFile": {"uri": stored["report"]}, "uploadFile": {"name": "a"}}
     grants = [Grant(role, namespace) for role in ROLES for namespace in ("", "shop", "shopping")]
     clients = {grant: server.client(server.token(grant.role, grant.namespace)) for grant in grants}
     clients[None] = server.client()
@@ -96,9 +97,7 @@ def test_every_route_with_every_role_and_with_none(server):
         for grant, client in clients.items():
             if "{flow}" in template:
                 server.save(HELLO)
-            with client.stream(
-                method, url, params={"uri": stored["report"], "name": "a"}, **body
-            ) as response:
+            with client.stream(method, url, params=queries.get(name), **body) as response:
                 text = "" if name == "streamEvents" else response.read().decode()
             is_hidden = response.status_code == 404 and re.search("is no (execution|incident|mending)", text)
             got = (

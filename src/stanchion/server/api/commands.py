@@ -62,7 +62,7 @@ async def skip_task(
 ) -> Answer:
     """Skips a skippable task that the execution failed or is held on, and carries on after it."""
     require_on_execution(engine, caller, "operator", id)
-    require_own_files(engine, caller, data.output)
+    require_own_files(engine, caller, data.output, id)
     execution = await engine.skip(
         id, data.task, output=data.output, **_item(data), reason=data.reason, by=caller.person, wait=False
     )
@@ -166,7 +166,7 @@ async def resume_execution(
     data = data or ResumeRequest()
     addressee = _addressee(engine, caller, id, m.Resume(target=_target(data), inputs={}))
     require_on_execution(engine, caller, "operator", addressee)
-    require_own_files(engine, caller, data.inputs)
+    require_own_files(engine, caller, data.inputs, id, addressee)
     execution = await engine.resume(
         id, data.inputs, task_id=data.task, **_item(data), reason=data.reason, by=caller.person, wait=False
     )
@@ -197,7 +197,7 @@ async def signal_execution(
     """Answers a Wait. If none waits for the signal yet, it is kept until one does."""
     addressee = _addressee(engine, caller, id, m.SendSignal(name=data.name))
     require_on_execution(engine, caller, "operator", addressee)
-    require_own_files(engine, caller, data.data)
+    require_own_files(engine, caller, data.data, id, addressee)
     execution = await engine.signal(
         id, data.name, data.data, reason=data.reason, by=caller.person, wait=False
     )

@@ -1,7 +1,9 @@
 """What the handlers share: parameters, bodies that Litestar cannot describe, and ways to answer."""
 
 import codecs
-from collections.abc import AsyncIterator, Mapping, Sequence
+import re
+import sys
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -19,11 +21,14 @@ from stanchion.errors import Refusal
 from stanchion.flow.fields import is_template
 from stanchion.flow.inputs import FILE_SCHEME, Input
 from stanchion.flow.values import inputs_schema
+from stanchion.runtime import operations
 from stanchion.runtime.engine import Engine
 from stanchion.runtime.results import Execution
 from stanchion.server.access import AnyRequest, Caller
 
 LARGEST_NUMBER = 2**31 - 1
+_FILE = re.compile(FILE_SCHEME + "[0-9a-f]+")
+_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(/)|[\r\n]\s*)")
 
 InPath = Annotated[str, PathParameter()]
 Text = Annotated[str | None, QueryParameter()]
@@ -32,7 +37,7 @@ TaskId = Annotated[str | None, QueryParameter(name="taskId")]
 Number = Annotated[int | None, QueryParameter(ge=0, le=LARGEST_NUMBER)]
 Cursor = Annotated[str | None, QueryParameter(description="`next` of the page before.")]
 Limit = Annotated[int, QueryParameter(ge=1, le=1000)]
-Labels = Annotated[list[str] | None, QueryParameter(description="Each is `key:value`.")]
+Labels = Annotated[list[str] | None, QueryParameter(max_items=100, description="Each is `key:value`.")]
 Wait = Annotated[
     bool,
     QueryParameter(
@@ -126,12 +131,33 @@ async def _form_inputs(request: AnyRequest, folder: Path) -> dict[str, Any]:
     return inputs
 
 
-def require_own_files(engine: Engine, caller: Caller, value: Any) -> None:
-    """Naming a stored file must not be a way to read one from another namespace."""
+def require_file_access(engine: Engine, caller: Caller, owner: str, namespace: str) -> None:
+    """A file is not masked, so one that may hold a secret is for editors, who can read secrets anyway."""
+    caller.require("viewer", namespace)
+    if not caller.may("editor", namespace) and operations.read(engine.driver, owner).secrets.values:
+        caller.require("editor", namespace)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1] or escape[2] or escape[3]
+    return chr(min(int(code, 16), sys.maxunicode)) if code else escape[4] or ""
+
+
+def _files_named(value: Any) -> Iterator[str]:
+    """Also within text, which an input may trim, or read as JSON or YAML."""
     if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            require_own_files(engine, caller, each)
-    elif isinstance(value, str) and value.startswith(FILE_SCHEME) and value.isprintable():
-        owner = engine.store.files.execution_of(value)
-        if owner and (summary := engine.store.executions.get(owner)):
-            caller.require("viewer", summary.identity.namespace)
+        for each in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _files_named(each)
+    elif isinstance(value, str):
+        yield from _FILE.findall(value)
+        if "\\" in value:
+            yield from _FILE.findall(_ESCAPE.sub(_unescaped, value))
+
+
+def require_own_files(engine: Engine, caller: Caller, value: Any, *given_to: str) -> None:
+    """Naming a stored file must not be a way to read one that the caller may not download. The executions
+    that it is `given_to` mask what their own files hold."""
+    owners = {engine.store.files.execution_of(uri) for uri in set(_files_named(value))}
+    for owner in filter(None, owners.difference(given_to)):
+        if summary := engine.store.executions.get(owner):
+            require_file_access(engine, caller, owner, summary.identity.namespace)

@@ -1,16 +1,19 @@
 """Flows and their revisions."""
 
+import re
 from typing import Annotated, Any
 
 from litestar import delete, get, post, put
 from litestar.params import JSONBody, QueryParameter
 
+from stanchion.core.masking import MASK
 from stanchion.core.scope import iso
 from stanchion.errors import NotFound, Refusal
-from stanchion.flow.fields import label_map
+from stanchion.flow.fields import is_template, label_map
 from stanchion.flow.loader import LoadedFlow, Source
 from stanchion.flow.problems import FlowError, Problem
 from stanchion.flow.schema import flow_schema
+from stanchion.flow.triggers import Webhook
 from stanchion.loading import loader
 from stanchion.runtime.engine import Engine
 from stanchion.runtime.results import Document
@@ -19,6 +22,9 @@ from stanchion.server.api.common import TAKES_YAML, Cursor, InPath, Limit, Numbe
 from stanchion.server.documents import FlowDetail, FlowEdit, FlowPage, FlowSummary, FlowText, TriggerSummary
 from stanchion.store.flows import Revision
 from stanchion.store.people import lies_in
+
+#: Its key, or an anchor, and perhaps the start of a block of text.
+_BEFORE_SECRET = r"""((?:\b(?:key|secret)["']?\s*:|&[\w-]+)\s*)(?:[|>][-+]?\s+)?"""
 
 
 class FlowRevision(Document):
@@ -42,6 +48,21 @@ def load_text(engine: Engine, text: FlowText) -> LoadedFlow:
     if len(flows) > 1:
         raise FlowError([Problem("flow", 1, 1, f"the text holds {len(flows)} flows; send one at a time")])
     return flows[0]
+
+
+def shown_text(caller: Caller, flow: LoadedFlow) -> str:
+    """With a webhook's key and signing secret, a viewer could start the flow."""
+    text = flow.source.text
+    if caller.may("operator", flow.namespace):
+        return text
+    hooks = [each for each in flow.definition.triggers if isinstance(each, Webhook)]
+    secrets = [hook.key for hook in hooks] + [hook.signature.secret for hook in hooks if hook.signature]
+    for secret in (re.escape(each.strip()) for each in secrets if not is_template(each)):
+        text = re.sub(rf"""{_BEFORE_SECRET}(["']?){secret}\2(?![^\s,\]}}])""", rf'\1"{MASK}"', text)
+        text = re.sub(
+            rf"(/{re.escape(flow.id)}/){secret}(?![\w-])", rf"\1{MASK}", text
+        )  # its URL in a comment
+    return text
 
 
 def _warnings(engine: Engine, caller: Caller, flow: LoadedFlow) -> list[Problem]:
@@ -79,7 +100,7 @@ def _detail(engine: Engine, caller: Caller, namespace: str, id: str, revision: i
     flow = None if summary.problems else engine.driver.catalog.plan(stored.ref).flow
     return FlowDetail(
         **{name: getattr(summary, name) for name in summary.__struct_fields__},
-        source=source.text,
+        source=shown_text(caller, flow) if flow else source.text,
         files=source.files,
         warnings=_warnings(engine, caller, flow) if flow else [],
         inputs_schema=form_schema(flow.definition.inputs) if flow else {},

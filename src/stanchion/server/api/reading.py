@@ -19,7 +19,17 @@ from stanchion.runtime.driver import Driver
 from stanchion.runtime.engine import Engine
 from stanchion.runtime.results import Document, Execution, LogLine, TaskRun, describe_run
 from stanchion.server.access import Caller, TheCaller, TheEngine, require_on_execution
-from stanchion.server.api.common import InPath, Number, TaskId, Text, Wait, execution_response, form_schema
+from stanchion.server.api.common import (
+    InPath,
+    Number,
+    TaskId,
+    Text,
+    Wait,
+    execution_response,
+    form_schema,
+    require_file_access,
+)
+from stanchion.server.api.flows import shown_text
 from stanchion.server.documents import ExecutionDocument, ExecutionOverview
 from stanchion.settings import Settings
 
@@ -195,7 +205,10 @@ async def get_execution_flow(engine: TheEngine, caller: TheCaller, id: InPath) -
     flow = execution.plan.flow
     newest = engine.store.flows.find(flow.namespace, flow.id)
     return ExecutionFlow(
-        flow.source.text, flow.source.files, execution.flow.revision, newest.ref.revision if newest else None
+        shown_text(caller, flow),
+        flow.source.files,
+        execution.flow.revision,
+        newest.ref.revision if newest else None,
     )
 
 
@@ -218,9 +231,7 @@ async def download_file(
     files = engine.store.files
     if (owner := files.execution_of(uri)) is None:
         raise NotFound(f"there is no stored file {uri}")
-    namespace = require_on_execution(engine, caller, "viewer", owner)
-    if read(engine, caller, owner).secrets.values:
-        caller.require("editor", namespace)  # a file is not masked, and an editor can read secrets anyway
+    require_file_access(engine, caller, owner, require_on_execution(engine, caller, "viewer", owner))
 
     async def parts() -> AsyncIterator[bytes]:  # Litestar would take a plain iterator to another thread
         for part in files.get(uri):
