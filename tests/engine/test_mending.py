@@ -5,6 +5,7 @@ from engine.stage import HANG
 
 from stanchion.core.state import Person
 from stanchion.errors import Conflict, Refusal
+from stanchion.store.search import Search
 
 from support.flows import decisions, messages, states, task
 
@@ -311,3 +312,15 @@ async def test_a_moved_block_is_refused_however_deep_its_finished_work_lies(engi
     engine.save(load(f"tasks: [{{id: around, type: Sequential, tasks: [{outer}]}}]"))
     with pytest.raises(Conflict, match="finished work would be repeated"):
         await engine.restart(execution.id, latest=True)
+
+
+async def test_a_newer_revision_brings_the_defaults_of_its_new_inputs(engine, run, load):
+    execution = await run("tasks: [{id: a, type: Fail}]")
+    mended = "inputs: [{id: n, type: INT%s}]\ntasks: [{id: a, type: Fail, condition: '{{ inputs.n != 2 }}'}]"
+    engine.save(load(mended % ""))
+    with pytest.raises(Refusal, match="input 'n'"):
+        await engine.restart(execution.id, latest=True)
+    engine.save(load(mended % ", defaults: 2"))
+    assert (await engine.restart(execution.id, latest=True)).state == "SUCCESS"
+    replay = await engine.replay(execution.id)
+    assert [each.id for each in engine.executions(Search(replay_of=execution.id))] == [replay.id]

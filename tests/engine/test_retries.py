@@ -237,3 +237,19 @@ async def test_idempotency_keys_differ_between_tasks_items_and_executions(run, s
     first, retried, other = stage.keys("a")
     assert first == retried and len({first, other, *stage.keys("b.x")}) == 6
     assert stage.keys("own") == ["order-42"] * 2
+
+
+async def test_each_attempt_keeps_what_its_templates_came_to(run, service, monkeypatch):
+    monkeypatch.setenv("STANCHION_SECRET_KEY", "s3cr3t-key")
+    execution = await run("""
+        tasks:
+          - id: a
+            type: Http
+            method: POST
+            uri: $URL/a
+            json: {try: "{{ taskrun.attemptsCount }}", key: "{{ secret('KEY') }}", all: "{{ range(1, 5000) }}"}
+    """)
+    assert task(execution, "a").attempts[0].inputs == {
+        "json": {"try": 0, "key": "******", "all": "(5000 entries)"}
+    }
+    assert len(service.calls("/a")[0].json["all"]) == 5000

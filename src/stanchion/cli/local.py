@@ -12,7 +12,7 @@ from stanchion.flow.loader import LoadedFlow
 from stanchion.flow.waits import Pause, Wait
 from stanchion.runtime import secrets
 from stanchion.runtime.engine import Engine
-from stanchion.runtime.results import ExecutionSummary, Preview, summarize
+from stanchion.runtime.results import Execution, ExecutionSummary, Preview, summarize
 from stanchion.settings import Settings
 from stanchion.store.search import Search
 
@@ -29,6 +29,7 @@ class _Undo(Exception):
 class LocalWorkspace:
     def __init__(self, settings: Settings) -> None:
         self._engine = Engine(settings=settings)
+        self._followed: Execution | None = None
 
     async def __aenter__(self) -> Self:
         await self._engine.__aenter__()
@@ -60,7 +61,13 @@ class LocalWorkspace:
         return execution if execution.done else await self._engine.wait(execution.id)
 
     async def get(self, execution_id: str) -> Report:
-        return self._engine.get(execution_id)
+        # One that ended while it was followed is not read back: a large one would be in memory twice.
+        followed = self._followed
+        if followed is None or followed.id != execution_id or not followed.done:
+            followed = self._engine.get(execution_id)
+        if not followed.done and execution_id in self._engine.driver.live:
+            self._followed = followed
+        return followed
 
     async def is_orphaned(self, execution_id: str) -> bool:
         return self._engine.is_orphaned(execution_id)

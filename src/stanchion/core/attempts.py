@@ -71,8 +71,14 @@ def _start(machine: Machine, run: Run) -> None:
     try:
         if job.refusal:
             raise job.refusal
-        timeout = job.timeout if node.is_fixed else machine.evaluate(run, "attempt", job.prepare)
-        inputs = machine.execution.secrets.mask(as_data(job.inputs())) if node.passes_inputs else None
+        timeout, inputs = job.timeout, None
+        if not node.is_fixed:
+            timeout = machine.evaluate(run, "attempt", job.prepare)
+            # What an instant action was given shows in its outputs or its log.
+            inputs = None if node.is_instant else job.outline()
+        if node.passes_inputs:
+            inputs = job.inputs()
+        inputs = inputs and machine.execution.secrets.mask(as_data(inputs))
     except Failure as failure:
         machine.record(facts.AttemptStarted(machine.now, run.number))
         _fail(machine, run, machine.error(run, failure))

@@ -1,7 +1,7 @@
 """Messages that reach an execution. A command is refused before it records anything."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -21,6 +21,7 @@ from stanchion.core.state import (
     WARNING,
     Activity,
     Execution,
+    FlowRef,
     Halt,
     Phase,
     Run,
@@ -29,6 +30,7 @@ from stanchion.core.waits import answer, resumed
 from stanchion.errors import Conflict, Failure, Forbidden, Refusal
 from stanchion.flow import blocks, waits
 from stanchion.flow.fields import is_template
+from stanchion.flow.inputs import Input
 from stanchion.flow.json_schema import violations
 from stanchion.flow.problems import suggestion
 from stanchion.flow.task import Skippable, Task
@@ -141,12 +143,31 @@ def _restart(machine: Machine, restart: m.Restart) -> None:
         if execution.done:  # an operator has mended it since, and the parent has only to hear so
             root.report_to_parent(machine)
         return
+    newer = restart.flow if restart.flow and restart.flow.digest != execution.flow.digest else None
+    added = _added_inputs(machine, newer) if newer else {}
     _note(machine, "restart", restart)
     superseding, *reopenings = reopening.as_facts()
     machine.record(superseding)
-    if restart.flow and restart.flow.digest != execution.flow.digest:
-        machine.record(facts.Revised(restart.flow))
+    if newer:
+        machine.record(facts.Revised(newer, added))
     _reopen(machine, reopenings, execution.root)
+
+
+def _added_inputs(machine: Machine, newer: FlowRef) -> dict[str, Any]:
+    """The defaults of inputs that only the newer revision has."""
+    execution = machine.execution
+    known = {item.id for item in execution.plan.definition.inputs}
+    added = [item for item in execution.plans(newer, None).definition.inputs if item.id not in known]
+    return _resolved(machine, execution.root, added, {})
+
+
+def _resolved(machine: Machine, run: Run, declared: Sequence[Input], given: dict[str, Any]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    try:
+        resolve_inputs(declared, given, values, RunScope(machine, run, run.frame, "form"))
+    except Pending:
+        raise Refusal("the default of an input cannot use jq here; give its value") from None
+    return values
 
 
 def _reopen(machine: Machine, reopenings: Iterable[facts.Fact], top: Run) -> None:
@@ -333,12 +354,9 @@ def _resume(machine: Machine, resume: m.Resume) -> None:
     run = _waiting(machine, resume, "a resume")
     task = run.node.task
     assert isinstance(task, waits.Pause | waits.Wait)
-    values: dict[str, Any] = {}
-    declared = task.on_resume if isinstance(task, waits.Pause) else task.form
-    try:
-        resolve_inputs(declared, resume.inputs, values, RunScope(machine, run, run.frame, "form"))
-    except Pending:
-        raise Refusal("the default of an input cannot use jq; give its value") from None
+    values = _resolved(
+        machine, run, task.on_resume if isinstance(task, waits.Pause) else task.form, resume.inputs
+    )
     _note(machine, "resume", resume, run)
     by = resume.by.name if resume.by else None
     is_pause = isinstance(task, waits.Pause)

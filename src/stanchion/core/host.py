@@ -52,6 +52,9 @@ class Job(Protocol):
     def inputs(self) -> dict[str, Any] | None:
         """The rendered keys, once prepared."""
 
+    def outline(self) -> dict[str, Any] | None:
+        """The keys that hold templates, rendered and in brief."""
+
     def apply(self) -> Outputs | Suspension | None:
         """Does an instant action's work."""
 

@@ -152,7 +152,7 @@ class Attempt(msgspec.Struct, eq=False, gc=False):
     raw_error: Error | None = None
     #: Why it may not be retried, whatever the policy says.
     final: str | None = None
-    #: The rendered keys, for a shield that passes them on.
+    #: The keys that hold templates, rendered and in brief; or all in full, for a shield that passes them on.
     inputs: dict[str, Any] | None = None
     decision: Decision | None = None
     reason: str | None = None

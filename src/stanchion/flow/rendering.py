@@ -13,6 +13,9 @@ from stanchion.flow.task import Action
 
 Property = Callable[[Scope], Any]
 
+#: About how many characters of each rendered key are kept with an attempt.
+_OUTLINE_SIZE, _SMALLEST_SHARE = 4000, 40
+
 
 def bind(model: Model, name: str) -> Property:
     """The rendered value of the key that YAML calls `name`."""
@@ -50,12 +53,13 @@ def _credentials(model: Model, keys: list[Key]) -> Iterator[str]:
 class ActionRenderer:
     """Makes the copy of an action that one attempt runs."""
 
-    __slots__ = ("_action", "_escaped", "_guarded", "_plain", "is_constant")
+    __slots__ = ("_action", "_escaped", "_guarded", "_plain", "_templated", "is_constant")
 
     def __init__(self, action: Action) -> None:
         keys = own_keys(type(action))
         renderers = [(key, render) for key in keys if (render := key.renderer(action))]
         self._action = action
+        self._templated = [key for key, _ in renderers]
         self._plain = [(key.attribute, render) for key, render in renderers if Mark.ESCAPED not in key.marks]
         self._escaped = [(key.attribute, render) for key, render in renderers if Mark.ESCAPED in key.marks]
         self._guarded = [
@@ -75,6 +79,25 @@ class ActionRenderer:
         for secret in _credentials(action, self._guarded):
             scope.conceal(secret)
         return action
+
+    def outline(self, rendered: Action) -> dict[str, Any] | None:
+        """What its templates came to, in brief. The other keys are in the flow."""
+        return {key.name: _abridged(getattr(rendered, key.attribute)) for key in self._templated} or None
+
+
+def _abridged(value: Any, room: int = _OUTLINE_SIZE) -> Any:
+    """A long text is left out whole: the part of a secret that a cut leaves could not be masked."""
+    if isinstance(value, str):
+        return value if len(value) <= room else f"({len(value)} characters)"
+    if isinstance(value, Model):
+        value = msgspec.to_builtins(value)
+    if not isinstance(value, dict | list | tuple) or not value:
+        return value
+    if (share := room // len(value)) < _SMALLEST_SHARE:
+        return f"({len(value)} entries)"
+    if isinstance(value, dict):
+        return {key: _abridged(entry, share) for key, entry in value.items()}
+    return [_abridged(item, share) for item in value]
 
 
 def properties(action: Action) -> dict[str, Any]:

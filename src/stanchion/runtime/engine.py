@@ -20,10 +20,12 @@ from stanchion.runtime.catalog import system_user
 from stanchion.runtime.clock import Clock
 from stanchion.runtime.commanding import Commanding, Inputs
 from stanchion.runtime.driver import Driver
+from stanchion.runtime.live import Live
 from stanchion.runtime.results import Execution, ExecutionSummary, summarize
 from stanchion.runtime.starting import Start
 from stanchion.settings import Settings
 from stanchion.store import Store
+from stanchion.store.people import audit_entry
 from stanchion.store.search import Search
 from stanchion.workers.importing import stop_if_importing
 
@@ -114,22 +116,33 @@ class Engine(Commanding):
     ) -> Execution:
         """Saves the flow, and `others` that it may call or set off, and runs it.
 
-        Give a FILE input as a `Path`. A `key` that this flow was run with before gives that execution.
+        Give a FILE input as a `Path`. A `key` that this flow was run with before gives that execution. With
+        `by`, the start is that person's action, and goes into the audit log.
         """
-        driver, by = self.driver, by or system_user()
+        driver, is_audited, by = self.driver, by is not None, by or system_user()
         start = Start(driver, self._loaded(flow)).give(inputs or {})
         if labels:
             labels = {name: to_text(value) for name, value in self._data(labels, "the labels").items()}
         for other in [self._loaded(other) for other in others]:
             driver.catalog.save(other, by)
         ref = driver.catalog.ref(start.flow, by)
+
+        def create(execution_id: str | None = None) -> Live:
+            live = start.create(ref, labels, id=execution_id, by=by.name)
+            if is_audited:
+                flow = start.flow
+                driver.batch.audit.append(
+                    audit_entry(by.name, "execution.start", live.id, flow.namespace, flow.id)
+                )
+            return live
+
         if key is None:
-            return await self._started(start.create(ref, labels, by=by.name), wait)
+            return await self._started(create(), wait)
 
         def start_once() -> str:
             execution_id, is_new = driver.reserve(f"run {start.flow.namespace}/{start.flow.id} {key}")
             if is_new:
-                start.create(ref, labels, id=execution_id, by=by.name)
+                create(execution_id)
             return execution_id
 
         execution_id = await driver.transact(start_once)

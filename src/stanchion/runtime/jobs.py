@@ -115,6 +115,9 @@ class Job(TaskAttempt):
     def inputs(self) -> dict[str, Any] | None:
         return properties(self.action) if self._is_prepared or self.run.node.is_fixed else None
 
+    def outline(self) -> dict[str, Any] | None:
+        return self.run.node.renderer.outline(self.action)
+
     def apply(self) -> Outputs | Suspension | None:
         assert isinstance(self.action, InstantAction)
         self.was_begun = True

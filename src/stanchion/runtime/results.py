@@ -51,6 +51,8 @@ class Attempt(Document):
     child_id: str | None
     #: What `verify` found: CHECKING, HAPPENED, ABSENT or UNKNOWN.
     verified: str | None = None
+    #: What its templates came to; a long value is replaced by its size.
+    inputs: dict[str, Any] | None = None
 
 
 class WaitInfo(Document):
@@ -78,7 +80,7 @@ class TaskRun(Document):
     outputs: Mapping[str, Any]
     error: ErrorInfo | None
     attempts: list[Attempt]
-    #: An error link or `allowFailure` dealt with its failure.
+    #: An error link, `allowFailure` or a shield dealt with its failure.
     handled: bool
     #: Its last attempt was a write that ended without an answer.
     may_have_happened: bool
@@ -181,6 +183,13 @@ def _error(error: Error | None, secrets: Secrets) -> ErrorInfo | None:
     return ErrorInfo(secrets.mask_text(error.code), message, error.task or None, payload, error.kind)
 
 
+def _is_handled(run: state.Run) -> bool:
+    if run.outcome != state.FAILED or run.state == state.SKIPPED:
+        return False
+    caught = run.node.is_shielded and run.parent is not None and run.parent.choice == "error"
+    return caught or run.result not in (None, *state.BAD)
+
+
 def describe_run(execution: state.Execution, run: state.Run) -> TaskRun:
     secrets, node, wait = (
         execution.secrets,
@@ -203,6 +212,7 @@ def describe_run(execution: state.Execution, run: state.Run) -> TaskRun:
             _moment(attempt.retry_at),
             attempt.child,
             attempt.verified,
+            secrets.mask(attempt.inputs),
         )
         for attempt in run.attempts
     ]
@@ -221,7 +231,7 @@ def describe_run(execution: state.Execution, run: state.Run) -> TaskRun:
         secrets.mask(outputs if type(outputs) is dict else to_plain(outputs)),
         _error(run.error, secrets),
         attempts,
-        run.outcome == state.FAILED and run.state != state.SKIPPED and run.result not in (None, *state.BAD),
+        _is_handled(run),
         may_have_happened(run),
         WaitInfo(_moment(wait.until), *secrets.mask([wait.signal, wait.message, wait.approvers]))
         if wait

@@ -259,10 +259,7 @@ class Audit:
     def add(self, entries: Sequence[AuditEntry]) -> None:
         """Joins the transaction under way, if there is one."""
         with self._database.transaction():
-            self._database.change_many(
-                f"INSERT INTO audit VALUES ({placeholders(AuditEntry._fields)}) ON CONFLICT DO NOTHING",
-                entries,
-            )
+            self._database.insert("audit", entries)
 
     def search(
         self,

@@ -33,6 +33,7 @@ MIGRATIONS = [
     CREATE INDEX executions_by_code ON executions (error_code, id) WHERE error_code IS NOT NULL;
     CREATE INDEX executions_by_state ON executions (state, id);
     CREATE INDEX executions_by_cause ON executions (cause, failed_at, state) WHERE cause IS NOT NULL;
+    CREATE INDEX executions_by_original ON executions (replay_of, id) WHERE replay_of IS NOT NULL;
     CREATE INDEX executions_by_owner ON executions (owner) WHERE owner IS NOT NULL;
     CREATE INDEX executions_by_wake ON executions (wake_at) WHERE wake_at IS NOT NULL;
     CREATE INDEX executions_by_parent ON executions (parent_id, id) WHERE parent_id IS NOT NULL;

@@ -22,6 +22,7 @@ class Search(msgspec.Struct, frozen=True, kw_only=True):
     #: A code that any of its attempts failed with.
     attempt_code: str | None = None
     parent_id: str | None = None
+    replay_of: str | None = None
     labels: Mapping[str, str] | None = None
     #: When it was created, in seconds since the epoch.
     since: float | None = None
@@ -52,12 +53,13 @@ class Search(msgspec.Struct, frozen=True, kw_only=True):
 
     def _tests(self, key: str) -> Iterator[_Test]:
         # A namespace narrows the least, so beside another test `|| ''` keeps the planner off its index.
-        narrowed = self.flow_id or self.states or self.error_code or self.parent_id
+        narrowed = self.flow_id or self.states or self.error_code or self.parent_id or self.replay_of
         single = {
             "namespace || '' = ?" if narrowed else "namespace = ?": self.namespace,
             "flow_id = ?": self.flow_id,
             "error_code = ?": self.error_code,
             "parent_id = ?": self.parent_id,
+            "replay_of = ?": self.replay_of,
             f"{key} < ?": min(filter(None, (self.before, _bound(self.until))), default=None),
             f"{key} > ?": max(filter(None, (self.after, _bound(self.since))), default=None),
         }

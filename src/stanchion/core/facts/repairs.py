@@ -12,6 +12,7 @@ from stanchion.core.state import (
     FlowRef,
     Phase,
 )
+from stanchion.flow.fields import merged
 
 
 class Superseded(Fact, tag=32):
@@ -79,8 +80,13 @@ class Revised(Fact, tag=35):
     """The execution goes on with another revision of its flow."""
 
     flow: FlowRef
+    #: Those that it adds.
+    inputs: Outputs = None
 
     def apply(self, execution: Execution) -> None:
+        if self.inputs:
+            origin = execution.origin
+            execution.origin = msgspec.structs.replace(origin, inputs=merged(self.inputs, origin.inputs))
         execution.flow = self.flow
         execution.plan = plan = execution.plans(self.flow, None)
         for run in execution.runs:

@@ -26,9 +26,7 @@ from stanchion.server.api.common import (
     require_own_files,
 )
 from stanchion.server.api.flows import find_flow
-from stanchion.server.audit_queue import AuditQueue
 from stanchion.server.documents import ExecutionHeading, ExecutionPage
-from stanchion.store.people import audit_entry
 from stanchion.store.search import Search
 
 Moment = Annotated[datetime | None, QueryParameter(description="ISO-8601; UTC if it has no offset.")]
@@ -54,9 +52,6 @@ async def start_execution(
         execution = await engine.run(
             loaded, inputs, labels=label_values(labels), key=key or None, by=caller.person, wait=False
         )
-    entry = audit_entry(caller.person.name, "execution.start", execution.id, namespace, flow)
-    # Under the execution's id, so that a repeated key leaves one entry.
-    engine.driver.shared(AuditQueue).add(engine.store.database, entry._replace(id=execution.id))
     # One that has already ended and left memory is on disk, and need not be read back.
     if wait and (not execution.done or execution.retried_as or execution.id in engine.driver.live):
         execution = await engine.wait(execution.id)
@@ -77,6 +72,7 @@ async def list_executions(
     error_code: Annotated[str | None, QueryParameter(name="errorCode")] = None,
     attempt_code: Annotated[str | None, QueryParameter(name="attemptCode")] = None,
     parent_id: Annotated[str | None, QueryParameter(name="parentId")] = None,
+    replay_of: Annotated[str | None, QueryParameter(name="replayOf")] = None,
     labels: Labels = None,
     since: Moment = None,
     until: Moment = None,
@@ -85,7 +81,7 @@ async def list_executions(
     limit: Limit = 50,
 ) -> ExecutionPage:
     """Newest first. `errorCode` is the code that it ended with, `attemptCode` one that any attempt failed
-    with, and `parentId` gives an execution's children."""
+    with, `parentId` gives an execution's children, and `replayOf` its replays."""
     search = Search(
         namespace=namespace,
         namespaces=caller.namespaces("viewer"),
@@ -94,6 +90,7 @@ async def list_executions(
         error_code=error_code,
         attempt_code=attempt_code,
         parent_id=parent_id,
+        replay_of=replay_of,
         labels=label_values(labels),
         since=_seconds(since),
         until=_seconds(until),

@@ -14,7 +14,6 @@ from stanchion.server.access import Caller, TheCaller, TheEngine
 from stanchion.server.administration import Administration
 from stanchion.server.api.common import Cursor, InPath, Limit, Text
 from stanchion.server.api.sessions import require_session
-from stanchion.server.audit_queue import AuditQueue
 from stanchion.server.documents import Body
 from stanchion.store.people import UNLIMITED, Audit, Grant, Role, Token, User
 
@@ -200,7 +199,6 @@ async def list_audit(
 ) -> AuditPage:
     """Newest first. The admin of a namespace sees what was done there."""
     caller.require_anywhere("admin")
-    engine.driver.shared(AuditQueue).flush()
     entries = Audit(engine.store.database).search(
         namespaces=caller.namespaces("admin"),
         limit=limit + 1,
