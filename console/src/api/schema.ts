@@ -191,6 +191,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/rehearsals/explain": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * ExplainFlow
+         * @description What would happen if these tasks failed, in a flow that need not be saved.
+         */
+        post: operations["explainFlow"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/rehearsals/drill": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * DrillFlow
+         * @description Tries every task of a flow that need not be saved with every failure that it can have.
+         */
+        post: operations["drillFlow"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/executions/{namespace}/{flow}": {
         parameters: {
             query?: never;
@@ -1674,6 +1714,25 @@ export interface components {
                 [key: string]: components["schemas"]["Limits"];
             };
         };
+        /** Drill */
+        Drill: {
+            namespace: string;
+            flowId: string;
+            trials: components["schemas"]["Trial"][];
+            findings: components["schemas"]["Finding"][];
+            notes: components["schemas"]["Note"][];
+            clean: boolean;
+        };
+        /** DrillRequest */
+        DrillRequest: {
+            source: string;
+            files?: {
+                [key: string]: string;
+            };
+            inputs?: {
+                [key: string]: unknown;
+            };
+        };
         /** Enabled */
         Enabled: {
             enabled: boolean;
@@ -1685,6 +1744,15 @@ export interface components {
             taskId: string | null;
             payload?: unknown;
             class?: string | null;
+        };
+        /** Event */
+        Event: {
+            at: number;
+            flowId: string;
+            taskId: string | null;
+            values: string[];
+            state: string;
+            text: string;
         };
         /** ExecutionCounts */
         ExecutionCounts: {
@@ -1834,6 +1902,68 @@ export interface components {
             parentId: string | null;
             triggerId: string | null;
         };
+        /** ExplainRequest */
+        ExplainRequest: {
+            source: string;
+            files?: {
+                [key: string]: string;
+            };
+            inputs?: {
+                [key: string]: unknown;
+            };
+            failures?: components["schemas"]["InjectedFailure"][];
+            /** @default true */
+            steer?: boolean;
+        };
+        /** Explanation */
+        Explanation: {
+            id: string;
+            namespace: string;
+            flowId: string;
+            revision: number;
+            state: string;
+            startedAt: string;
+            endedAt: string | null;
+            startedBy: string | null;
+            inputs: {
+                [key: string]: unknown;
+            };
+            outputs: {
+                [key: string]: unknown;
+            };
+            labels: {
+                [key: string]: string;
+            };
+            cost: number;
+            error: components["schemas"]["ErrorInfo"] | null;
+            retryOf: string | null;
+            retriedAs: string | null;
+            replayOf: string | null;
+            parentId: string | null;
+            triggerId: string | null;
+            trigger: {
+                [key: string]: unknown;
+            } | null;
+            failedUndos: string[];
+            nextSteps: components["schemas"]["Step"][];
+            taskRuns: components["schemas"]["TaskRun"][];
+            superseded: components["schemas"]["TaskRun"][];
+            logs: components["schemas"]["LogLine"][];
+            activity: components["schemas"]["Activity"][];
+            elapsedSeconds: number;
+            timeline: components["schemas"]["Event"][];
+            notes: components["schemas"]["Note"][];
+            policies: components["schemas"]["TaskPolicy"][];
+        };
+        /** Finding */
+        Finding: {
+            /** @enum {string} */
+            kind: "untold" | "repeated" | "notUndone" | "neverFires" | "breaks";
+            taskId: string | null;
+            message: string;
+            causes: string[];
+            accepted: string | null;
+        };
         /** FlowDetail */
         FlowDetail: {
             namespace: string;
@@ -1973,6 +2103,12 @@ export interface components {
             unknown: components["schemas"]["Prospect"][];
             refused: components["schemas"]["Prospect"][];
         };
+        /** InjectedFailure */
+        InjectedFailure: {
+            task: string;
+            code: string;
+            times?: number | null;
+        };
         /** Invitation */
         Invitation: {
             user: components["schemas"]["UserInfo"];
@@ -2105,6 +2241,11 @@ export interface components {
             email?: string | null;
             /** @default [] */
             grants?: components["schemas"]["Grant"][];
+        };
+        /** Note */
+        Note: {
+            taskId: string | null;
+            message: string;
         };
         /** Notification */
         Notification: {
@@ -2323,6 +2464,16 @@ export interface components {
             values?: string[];
             indexes?: number[];
         };
+        /** TaskPolicy */
+        TaskPolicy: {
+            taskId: string;
+            type: string;
+            depth: number;
+            sentences: string[];
+            worstCalls: number | null;
+            worstWaitingSeconds: number | null;
+            worstSeconds: number | null;
+        };
         /** TaskRun */
         TaskRun: {
             number: number;
@@ -2397,6 +2548,19 @@ export interface components {
             namespace: string;
             createdAt: string;
             expiresAt: string | null;
+        };
+        /** Trial */
+        Trial: {
+            taskId: string;
+            /** @enum {string} */
+            kind: "transient" | "permanent" | "timeout" | "crash" | "named";
+            code: string;
+            happened: boolean | null;
+            state: string;
+            taskState: string;
+            calls: number;
+            elapsedSeconds: number;
+            findings: ("untold" | "repeated" | "notUndone" | "neverFires" | "breaks")[];
         };
         /** TriggerInfo */
         TriggerInfo: {
@@ -2851,6 +3015,72 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RetryPreview"];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    explainFlow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ExplainRequest"];
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Explanation"];
+                };
+            };
+            /** @description Refused; `message` names the cause. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    drillFlow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DrillRequest"];
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Drill"];
                 };
             };
             /** @description Refused; `message` names the cause. */

@@ -1,5 +1,5 @@
 import { CircleAlert, CircleCheck, TriangleAlert } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { plural } from "../lib/format";
 import { Button, messageOf } from "../ui";
 import type { Finding } from "./server";
@@ -20,9 +20,10 @@ interface Props {
   error: unknown;
   showKeys: boolean;
   onShow(finding: Finding): void;
+  children: ReactNode;
 }
 
-export function StatusBar({ findings, error, showKeys, onShow }: Props) {
+export function StatusBar({ findings, error, showKeys, onShow, children }: Props) {
   const [open, setOpen] = useState(false);
   const errors = findings?.filter(({ severity }) => severity === "error").length ?? 0;
   const warnings = (findings?.length ?? 0) - errors;
@@ -71,6 +72,7 @@ export function StatusBar({ findings, error, showKeys, onShow }: Props) {
             )
           )}
         </div>
+        {children}
         {showKeys && (
           <p className="keys muted">
             {KEYS.map(([key, meaning]) => (

@@ -17,6 +17,9 @@ import type { Schema } from "./model/schema";
 import { read } from "./model/text";
 import { Palette } from "./Palette";
 import { Picker } from "./Picker";
+import { DrillSwitch } from "./rehearsal/DrillSwitch";
+import { Timeline } from "./rehearsal/Timeline";
+import { useRehearsals } from "./rehearsal/useRehearsals";
 import { type Files, type Finding, useSettled, useValidation } from "./server";
 import { StatusBar } from "./StatusBar";
 
@@ -61,7 +64,8 @@ export function Workspace(props: Props) {
   );
   const readOnly = !mayEdit || isBroken;
   const drawing = useMemo(() => layOut(outline, mayEdit), [outline, mayEdit]);
-  const { data: validation, error } = useValidation(text, files, mayEdit);
+  const { data: checked, error } = useValidation(text, files, mayEdit);
+  const { validation, flaws, drill, failures, rehearse, outcome } = useRehearsals(checked, files);
 
   const commands = useMemo(() => {
     function select(chosen?: Selection) {
@@ -77,8 +81,8 @@ export function Workspace(props: Props) {
   }, [draft, files, ask, say]);
 
   const editor = useMemo(
-    () => ({ draft, files, outline, schema, validation, readOnly, commands }),
-    [draft, files, outline, schema, validation, readOnly, commands],
+    () => ({ draft, files, outline, schema, validation, readOnly, commands, flaws, failures, rehearse }),
+    [draft, files, outline, schema, validation, readOnly, commands, flaws, failures, rehearse],
   );
 
   function show({ task, offset }: Finding) {
@@ -94,7 +98,10 @@ export function Workspace(props: Props) {
           <ReactFlowProvider>
             <Dragging drawing={drawing}>
               {mayEdit && <Palette selected={selection?.task} />}
-              <Canvas drawing={drawing} selection={selection} pointedAt={pointedAt} />
+              <div className="stage">
+                <Canvas {...{ drawing, selection, pointedAt }} taskRuns={outcome.explanation?.taskRuns} />
+                {failures && <Timeline failures={failures} {...outcome} />}
+              </div>
             </Dragging>
           </ReactFlowProvider>
         )}
@@ -115,7 +122,9 @@ export function Workspace(props: Props) {
         </div>
       </div>
       {mayEdit && (
-        <StatusBar findings={validation?.findings} error={error} showKeys={view !== "YAML"} onShow={show} />
+        <StatusBar findings={validation?.findings} error={error} showKeys={view !== "YAML"} onShow={show}>
+          <DrillSwitch {...drill} />
+        </StatusBar>
       )}
       {question && <Picker key={question.ask} question={question} />}
     </EditorContext>

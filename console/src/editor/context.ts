@@ -3,6 +3,8 @@ import type { Commands } from "./commands";
 import type { Draft } from "./model/draft";
 import type { Outline } from "./model/outline";
 import type { Schema } from "./model/schema";
+import type { Flaw } from "./rehearsal/findings";
+import type { Failure } from "./rehearsal/queries";
 import type { Files, Validation } from "./server";
 
 export interface Editor {
@@ -15,6 +17,11 @@ export interface Editor {
   /** The user may not edit the flow, or its text is not YAML just now. */
   readOnly: boolean;
   commands: Commands;
+  /** What the drill found, while it is on. */
+  flaws: Flaw[];
+  /** Those being rehearsed. */
+  failures?: Failure[];
+  rehearse(failures?: Failure[]): void;
 }
 
 export const EditorContext = createContext<Editor | null>(null);

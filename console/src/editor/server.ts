@@ -16,6 +16,8 @@ export interface Finding {
   offset: number;
   /** The key of the task that it is in. */
   task?: string;
+  /** For a drill's finding, its kind in a few words. */
+  flaw?: string;
 }
 
 export const flowKey = (namespace?: string, id?: string) => ["editor", "flow", namespace, id];

@@ -1,17 +1,30 @@
 /** The editor's canvas. */
 
 import { ViewportPortal } from "@xyflow/react";
-import { Braces, CircleAlert, Plus, Redo2, RotateCw, SkipForward, Timer, TriangleAlert } from "lucide-react";
-import { type KeyboardEvent, memo, useCallback } from "react";
+import {
+  Braces,
+  CircleAlert,
+  Hand,
+  Plug,
+  Plus,
+  Redo2,
+  RotateCw,
+  SkipForward,
+  Timer,
+  TriangleAlert,
+} from "lucide-react";
+import { type KeyboardEvent, memo, useCallback, useMemo } from "react";
 import type { Commands, Selection } from "../commands";
 import { useEditor } from "../context";
-import { asList, asData } from "../model/data";
+import { asData, asList, asText } from "../model/data";
 import { type Drawing, type LinkRef, neighbour, type Slot } from "../model/drawing";
 import { FLOW, isEnding, isShielded, type Task } from "../model/outline";
+import { pathTaken, progressOf, type TaskRun } from "../model/progress";
 import type { Finding } from "../server";
 import { Board, cardElement } from "./Board";
 import { DropPreview, useStartDrag } from "./dragging";
 import { detailOf, nameOf } from "./looks";
+import { RunCard } from "./RunCard";
 import { TypeIcon } from "./TypeIcon";
 import { Wires } from "./Wires";
 
@@ -20,21 +33,32 @@ interface Props {
   selection?: Selection;
   /** The task that the cursor of the YAML view is in. */
   pointedAt?: string;
+  /** Those of a rehearsal, whose path is then shown. */
+  taskRuns?: readonly TaskRun[];
 }
 
-export function Canvas({ drawing, selection, pointedAt }: Props) {
-  const { commands, readOnly, validation } = useEditor();
+export function Canvas({ drawing, selection, pointedAt, taskRuns }: Props) {
+  const { commands, outline, readOnly, validation } = useEditor();
   const selected = selection ? selection.task : pointedAt;
   const findings = validation?.findings;
+  const progress = useMemo(() => taskRuns && progressOf(taskRuns), [taskRuns]);
   const card = useCallback(
-    (task: Task, current: boolean) => (
-      <Card
-        {...{ task, current, readOnly, commands }}
-        selected={task.key === selected}
-        finding={findings?.find((finding) => finding.task === task.key)}
-      />
-    ),
-    [selected, findings, readOnly, commands],
+    (task: Task, current: boolean) =>
+      progress ? (
+        <RunCard
+          {...{ task, current }}
+          progress={progress.get(task.key)}
+          selected={task.key === selected}
+          onSelect={(key) => commands.select({ task: key })}
+        />
+      ) : (
+        <Card
+          {...{ task, current, readOnly, commands }}
+          selected={task.key === selected}
+          findings={findings?.some((each) => each.task === task.key) ? findings : undefined}
+        />
+      ),
+    [progress, selected, findings, readOnly, commands],
   );
   const selectLink = useCallback((link: LinkRef) => commands.select({ link }), [commands]);
 
@@ -65,8 +89,13 @@ export function Canvas({ drawing, selection, pointedAt }: Props) {
       {...{ drawing, selected, card, onKey }}
       onBackgroundClick={() => commands.select(undefined)}
     >
-      <Wires drawing={drawing} selected={selection?.link} onSelect={selectLink} />
-      <Slots slots={drawing.slots} commands={commands} />
+      <Wires
+        drawing={drawing}
+        selected={selection?.link}
+        onSelect={selectLink}
+        {...(progress && pathTaken(progress, outline))}
+      />
+      {!progress && <Slots slots={drawing.slots} commands={commands} />}
       <DropPreview drawing={drawing} />
     </Board>
   );
@@ -105,6 +134,8 @@ function Marks({ task: { data } }: { task: Task }) {
     [data.retry || data.attempts, RotateCw, "Retries"],
     [data.timeout, Timer, "Has a timeout"],
     [carriesOn || data.allowFailure, Redo2, "Continues after a failure"],
+    [data.dependency, Plug, `Calls ${asText(data.dependency)}`],
+    [data.hold, Hand, "A failure waits for an operator"],
     [data.skippable, SkipForward, "An operator may skip it"],
   ] as const;
   return marks.map(([has, Icon, meaning]) =>
@@ -121,11 +152,15 @@ interface CardProps {
   selected: boolean;
   current: boolean;
   readOnly: boolean;
-  finding?: Finding;
+  /** All of the flow's, if any is this task's. */
+  findings?: Finding[];
   commands: Commands;
 }
 
-const Card = memo(function Card({ task, selected, current, readOnly, finding, commands }: CardProps) {
+const Card = memo(function Card({ task, selected, current, readOnly, findings, commands }: CardProps) {
+  const own = findings?.filter((each) => each.task === task.key) ?? [];
+  const [finding] = own;
+  const flaws = [...new Set(own.flatMap(({ flaw }) => flaw ?? []))].join(" · ");
   const startDrag = useStartDrag();
   const movable = !readOnly && task.key !== FLOW;
   const FindingIcon = finding?.severity === "error" ? CircleAlert : TriangleAlert;
@@ -151,14 +186,16 @@ const Card = memo(function Card({ task, selected, current, readOnly, finding, co
         data-task={task.key}
         tabIndex={current ? 0 : -1}
         aria-pressed={selected}
-        title={finding?.message}
+        title={own.map(({ message }) => message).join("\n") || undefined}
         onPointerDown={(event) => movable && startDrag(event, { kind: "card", task })}
         onClick={() => commands.select({ task: task.key })}
       >
         <TypeIcon type={task.type} />
         <span className="task-words">
           <strong className="truncate">{nameOf(task)}</strong>
-          <span className="truncate">{task.data.disabled === true ? "Disabled" : detailOf(task)}</span>
+          <span className={flaws ? "flaws truncate" : "truncate"}>
+            {flaws || (task.data.disabled === true ? "Disabled" : detailOf(task))}
+          </span>
         </span>
         {finding && (
           <FindingIcon size={15} className="finding-icon" role="img" aria-label={finding.severity} />

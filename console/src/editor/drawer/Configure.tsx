@@ -15,7 +15,7 @@ import { useKeys } from "./useKeys";
 
 /** Keys that have a control of their own, here or in another tab. */
 const ELSEWHERE = new Set(
-  "id type next outputMapper errorMapper retry timeout onError allowFailure hold skippable cases listeners revision extend".split(
+  "id type next outputMapper errorMapper retry timeout onError allowFailure hold dependency dependencies skippable cases listeners revision extend".split(
     " ",
   ),
 );

@@ -11,6 +11,8 @@ import { asList } from "../model/data";
 import { successorsOf } from "../model/edges";
 import { FLOW, isEnding, isShielded, type Task } from "../model/outline";
 import { schemaOfTask } from "../model/schema";
+import { taskOf } from "../rehearsal/findings";
+import { FlawNotice } from "../rehearsal/FlawNotice";
 import { Configure } from "./Configure";
 import { ErrorHandling } from "./ErrorHandling";
 import { Edge, ErrorLink } from "./Links";
@@ -89,12 +91,13 @@ function Shell({
 }
 
 function TaskDrawer({ task, identity }: { task: Task; identity: string }) {
-  const { schema: root, validation, readOnly } = useEditor();
+  const { schema: root, validation, flaws, readOnly } = useEditor();
   const [chosen, choose] = useState("configure");
   const schema = task.key === FLOW ? root : schemaOfTask(root, task.data);
   const tabs = task.key === FLOW ? TABS.slice(0, 2) : TABS;
   const { id, Panel } = tabs.find((tab) => tab.id === chosen) ?? TABS[0];
-  const findings = validation?.findings.filter((finding) => finding.task === task.key) ?? [];
+  const findings = validation?.findings.filter((finding) => finding.task === task.key && !finding.flaw) ?? [];
+  const ownFlaws = flaws.filter((flaw) => taskOf(flaw) === task.key);
   return (
     <Shell task={task} title={nameOf(task)} subtitle={task.type}>
       {!readOnly && task.key !== FLOW && <Actions task={task} />}
@@ -113,12 +116,15 @@ function TaskDrawer({ task, identity }: { task: Task; identity: string }) {
           </fieldset>
         </div>
       </Tabs>
-      {findings.length > 0 && (
+      {findings.length + ownFlaws.length > 0 && (
         <footer className="stack" tabIndex={0}>
           {findings.map(({ severity, message }, at) => (
             <Notice key={at} tone={severity === "error" ? "danger" : "warning"}>
               {messageOf(message)}
             </Notice>
+          ))}
+          {ownFlaws.map((flaw) => (
+            <FlawNotice key={`${task.key} ${flaw.message}`} flaw={flaw} />
           ))}
         </footer>
       )}

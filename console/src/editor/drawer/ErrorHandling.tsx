@@ -8,6 +8,7 @@ import { asData, asList, isData } from "../model/data";
 import { FLOW, isEnding, isShielded, type Lane, type Task } from "../model/outline";
 import { resolve, type Schema } from "../model/schema";
 import { placeIn } from "../model/structure";
+import { FlowDependencies, TaskDependency } from "./Dependencies";
 import { Check, DataField, Section } from "./inputs";
 import { ErrorLink } from "./Links";
 import { Mapper } from "./Mapper";
@@ -44,6 +45,7 @@ export function ErrorHandling({ task, schema }: { task: Task; schema: Schema }) 
         <div className="drawer-section">
           <SchemaFields {...fields} names={["hold"]} />
         </div>
+        <FlowDependencies />
       </>
     );
   }
@@ -66,6 +68,7 @@ export function ErrorHandling({ task, schema }: { task: Task; schema: Schema }) 
         </ErrorLinks>
       )}
       <Skip task={task} />
+      {schema.properties?.dependency && <TaskDependency task={task} />}
       {task.lanes.map(
         (lane) => lane.role === "aside" && <Aside key={lane.label} lane={lane} schema={schema} />,
       )}

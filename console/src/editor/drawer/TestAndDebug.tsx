@@ -12,6 +12,7 @@ import {
 import { removeStrategy, stopOnFailure, strategiesOf } from "../model/failure";
 import { isEnding, isShielded, type Task } from "../model/outline";
 import type { Schema } from "../model/schema";
+import { WhatIf } from "../rehearsal/WhatIf";
 import { useRetryPreview } from "../server";
 import { LeftToShield, mayRetry } from "./ErrorHandling";
 import { Check, Section, TextInput } from "./inputs";
@@ -21,6 +22,7 @@ import { TaskTrial } from "./TaskTrial";
 export function TestAndDebug({ task, schema }: { task: Task; schema: Schema }) {
   return (
     <>
+      {schema.properties?.errorMapper && <WhatIf task={task} />}
       <TaskTrial task={task} />
       {mayRetry(task, schema) && <RetryOnFail task={task} />}
       {isShielded(task) ? <LeftToShield task={task} /> : !isEnding(task) && <IfItFails task={task} />}

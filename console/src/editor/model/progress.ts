@@ -1,7 +1,7 @@
 /** What an execution did, for each task of the drawing. */
 
 import { asList, targetOf } from "./data";
-import type { Wire } from "./drawing";
+import type { Label, Wire } from "./drawing";
 import { FLOW, type Outline } from "./outline";
 
 export interface TaskRun {
@@ -13,6 +13,9 @@ export interface TaskRun {
   error?: { code: string; message?: string } | null;
   /** Whether an error link or a Shield took the failure. */
   handled?: boolean | string | null;
+  held?: boolean;
+  /** How its undo ended. */
+  undo?: string | null;
 }
 
 /** All runs of one task; in a loop there is one for each item. */
@@ -41,6 +44,13 @@ export function progressOf(taskRuns: readonly TaskRun[]): Map<string, Progress> 
   }
   return progress;
 }
+
+/** Which wires and labels lie on the way that it went. */
+export const pathTaken = (progress: Map<string, Progress>, outline: Outline) => ({
+  taken: (wire: Wire) => wasTaken(wire, progress, outline),
+  reached: ({ task, link, failure }: Label) =>
+    progress.has(task ?? "") && (!link || !failure || Boolean(progress.get(link.from)?.failed)),
+});
 
 const PASSED = ["SUCCESS", "WARNING", "SKIPPED"];
 
