@@ -241,14 +241,16 @@ async def test_idempotency_keys_differ_between_tasks_items_and_executions(run, s
 
 async def test_each_attempt_keeps_what_its_templates_came_to(run, service, monkeypatch):
     monkeypatch.setenv("STANCHION_SECRET_KEY", "s3cr3t-key")
-    execution = await run("""
+    execution = await run(
+        """
         tasks:
           - id: a
             type: Http
             method: POST
-            uri: $URL/a
+            uri: SERVICE/a
             json: {try: "{{ taskrun.attemptsCount }}", key: "{{ secret('KEY') }}", all: "{{ range(1, 5000) }}"}
-    """)
+    """.replace("SERVICE", service.url)
+    )
     assert task(execution, "a").attempts[0].inputs == {
         "json": {"try": 0, "key": "******", "all": "(5000 entries)"}
     }

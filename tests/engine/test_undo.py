@@ -200,9 +200,13 @@ async def test_a_crash_during_an_undo_repeats_none_of_it(run, stage, crash):
 
 
 def test_an_undo_that_could_not_run_is_refused(load):
-    with pytest.raises(stanchion.FlowError, match=r"(?s)LoopUntil keeps only.*put it on the actions inside"):
+    with pytest.raises(
+        stanchion.FlowError,
+        match=r"(?s)LoopUntil keeps only.*put it on the actions inside.*never run directly",
+    ):
         load("""
             tasks:
               - {id: poll, type: LoopUntil, condition: x, tasks: [{id: a, type: Fail, undo: [{id: b, type: Fail}]}]}
               - {id: block, type: Sequential, tasks: [{id: c, type: Fail}], undo: [{id: d, type: Fail}]}
+            errors: [{id: e, type: Fail, undo: [{id: f, type: Fail}]}]
         """)

@@ -14,7 +14,7 @@ from stanchion.core.errors import Error, is_stop
 from stanchion.core.graph import GraphBody
 from stanchion.core.handlers import after_handlers
 from stanchion.core.holding import is_held
-from stanchion.core.lanes import Body, Unreached, handler
+from stanchion.core.lanes import Body, handler, have_settled
 from stanchion.core.loops import EachBody, UntilBody, WhileBody
 from stanchion.core.machine import Machine
 from stanchion.core.plan import Force
@@ -77,7 +77,7 @@ def _enter(machine: Machine, run: Run) -> None:
 
 
 def _skip(machine: Machine, run: Run) -> None:
-    if _children_have_settled(machine, run):
+    if have_settled(machine, run, run.children()):
         _settle(machine, run, SKIPPED, SUCCESS)
 
 
@@ -107,18 +107,8 @@ def _keep_deadline(machine: Machine, run: Run, body: Body) -> None:
     machine.halt_inside(run, Halt(Force.DEADLINE, FAILED, error), only_body=True)
 
 
-def _children_have_settled(machine: Machine, run: Run) -> bool:
-    """A restart reopens task runs that the block may then never reach."""
-    unreached = [child for child in run.children() if child.phase is not SETTLED]
-    for child in unreached:
-        machine.halt(child, Halt(Force.KILL, CANCELLED))
-        if child.lane is None:
-            machine.adopt(child, Unreached(), run.cause)
-    return not unreached
-
-
 def _conclude(machine: Machine, run: Run, outcome: Outcome) -> None:
-    if not _children_have_settled(machine, run):
+    if not have_settled(machine, run, run.children()):
         return
     state, error, outputs = outcome
     if (halt := run.hard_halt) and not is_stop(error):
@@ -165,7 +155,7 @@ def _handle(machine: Machine, run: Run) -> None:
 def _follow_link(machine: Machine, run: Run) -> None:
     assert run.link is not None
     outcome = handler(machine, run, f"onError.{run.link}", run.error)
-    if outcome is None or not _children_have_settled(machine, run):
+    if outcome is None or not have_settled(machine, run, run.children()):
         return
     result, error, outputs = outcome
     link = run.node.links[run.link]

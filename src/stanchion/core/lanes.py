@@ -1,6 +1,7 @@
 """Lanes walk a task run's children. They hold only a position, which walking again rebuilds."""
 
 from collections import deque
+from collections.abc import Iterable
 from typing import Protocol
 
 from stanchion.core.errors import TIMEOUT, Error, is_stop
@@ -8,6 +9,7 @@ from stanchion.core.machine import Machine
 from stanchion.core.plan import Force, resistance
 from stanchion.core.state import (
     BAD,
+    CANCELLED,
     FAILED,
     KILLED,
     SEVERITY,
@@ -32,6 +34,16 @@ class Unreached:
 
     def settled(self, run: Run) -> None:
         pass
+
+
+def have_settled(machine: Machine, owner: Run, children: Iterable[Run]) -> bool:
+    """Ends those that have not: a restart reopens task runs that their block may then never reach."""
+    unreached = [child for child in children if child.phase is not Phase.SETTLED]
+    for child in unreached:
+        machine.halt(child, Halt(Force.KILL, CANCELLED))
+        if child.lane is None:
+            machine.adopt(child, Unreached(), owner.cause)
+    return not unreached
 
 
 class Body:
@@ -155,6 +167,9 @@ class Sequence:
                 self._worst.add(run.result, run.leaving, run.order)
                 self.was_cut |= run.may_be_unfinished and self._is_stopped()
                 if self._ends_at(run):
+                    # After a skip further up, a later task may have failed already; an End must not hide that.
+                    for later in filter(None, (runs.get(each.id) for each in nodes[self._position :])):
+                        self._worst.add(later.result if run.exit else None, later.leaving, later.order)
                     self._position = len(nodes)
         return self._worst.outcome
 

@@ -10,10 +10,9 @@ import msgspec
 from stanchion.core import facts
 from stanchion.core.attempts import Next, after_failure
 from stanchion.core.errors import Error, is_stop
-from stanchion.core.lanes import GOOD, Body, Sequence, Unreached, Worst
+from stanchion.core.lanes import GOOD, Body, Sequence, Worst, have_settled
 from stanchion.core.machine import Machine, as_data
-from stanchion.core.plan import Force
-from stanchion.core.state import BAD, CANCELLED, FAILED, SUCCESS, WARNING, Frame, Halt, Outcome, Phase, Run
+from stanchion.core.state import BAD, FAILED, SUCCESS, WARNING, Frame, Outcome, Run
 from stanchion.core.undoing import undo
 from stanchion.durations import seconds
 from stanchion.errors import Failure
@@ -310,12 +309,8 @@ class WhileBody(LoopBody):
         """Before a pass is retried, what a restart reopened further on in it ends, and its work is undone.
         An undo that has begun is seen through, even if the loop is stopped meanwhile."""
         machine, run = self.machine, self.run
-        unreached = [each for each in frame.item_runs() if each.phase is not Phase.SETTLED]
-        for each in unreached:
-            machine.halt(each, Halt(Force.KILL, CANCELLED))
-            if each.lane is None:
-                machine.adopt(each, Unreached(), run.cause)
-        return not unreached and (not run.node.holds_undo or undo(machine, run, frame.item_runs()))
+        has_ended = have_settled(machine, run, frame.item_runs())
+        return has_ended and (not run.node.holds_undo or undo(machine, run, frame.item_runs()))
 
     def _result(self) -> Outcome:
         return self.result(iterationCount=len(self.run.frames or ()))

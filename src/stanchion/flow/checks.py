@@ -22,6 +22,7 @@ KNOWN_NAMES = frozenset({
     "inputs", "outputs", "vars", "labels", "trigger", "flow", "execution", "task", "taskrun", "tasks", "parent",
     "parents", "item", "schedule", "error", "envs", "$workflow_url", "$user", "workingDir", "outputDir",
 })  # fmt: skip
+_HANDLERS = ("errors", "finally", "afterExecution", "listeners", "undo", "verify")
 # Each one is compared with every id of the flow.
 _MOST_SUGGESTIONS = 20
 
@@ -103,6 +104,11 @@ class Checks:
             seen.add(name)
 
     def _descend(self, parent: Task | Flow) -> None:
+        for name, tasks in parent.branches():
+            for task in tasks if name.partition(".")[0] in _HANDLERS else ():
+                if isinstance(task, Action) and task.undo:
+                    cause = f"'undo' would never run directly in '{name}'; put the tasks in a Sequential"
+                    self.report((*self.places[id(task)], "undo"), cause)
         members = {id(task) for task in parent.tasks} if isinstance(parent, Graph) else ()
         for task in children(parent):
             self.tasks.append(task)

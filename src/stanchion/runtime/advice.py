@@ -55,7 +55,8 @@ def _while_paused(execution: Execution) -> Iterator[Step]:
         return
     for run in execution.held:
         yield _step(execution, "retry", run)
-        yield from _skipping(execution, run)
+        if not Reopening(execution, held=run).undone:
+            yield from _skipping(execution, run)
         yield _step(execution, "fail", run)
     for run in open_waits(execution):
         task = run.node.task

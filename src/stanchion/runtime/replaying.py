@@ -35,7 +35,12 @@ class Replaying:
             first = runs[0]
         self.replay = Replay(original, first, driver.clock.now())
         if newest and first:
-            displaced([*self.replay.kept, *first.ancestors()], self.plan)
+            way = list(first.ancestors())
+            if moved := set(displaced([*self.replay.kept, *way], self.plan)).intersection(way):
+                name = moved.pop().node.id
+                raise Conflict(
+                    f"task '{name}' has another type or place in the newest revision; replay from the start"
+                )
 
     def preview(self) -> Preview:
         return preview_replay(self.original, self.replay.kept, self.plan, self.ref.revision)
