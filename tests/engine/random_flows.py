@@ -56,7 +56,7 @@ class FlowMaker:
         if self.outage:
             flow |= {"dependencies": {"crm": self.dependency()}, "hold": self.chance(self.outage / 2)}
         if self.chance(0.15):
-            flow["afterExecution"] = self.tasks(0)
+            flow["afterExecution"] = self.handler_tasks(0)
         if self.chance(0.15):
             flow["retry"] = self.retry() | {
                 "behavior": self.pick("CREATE_NEW_EXECUTION", "RETRY_FAILED_TASK")
@@ -82,8 +82,13 @@ class FlowMaker:
     def tasks(self, depth, most=3):
         return [self.task(depth) for _ in range(self.random.randint(1, most) if self.budget > 0 else 1)]
 
+    def handler_tasks(self, depth, most=3):
+        return [{key: task[key] for key in task if key != "undo"} for task in self.tasks(depth, most)]
+
     def handlers(self, depth):
-        return {key: self.tasks(min(depth, 1), 2) for key in ("errors", "finally") if self.chance(0.25)}
+        return {
+            key: self.handler_tasks(min(depth, 1), 2) for key in ("errors", "finally") if self.chance(0.25)
+        }
 
     def retry(self):
         codes = self.pick(["*"], ["transient"], ["A", "INTERRUPTED"])
@@ -132,7 +137,7 @@ class FlowMaker:
         if self.budget < -8:
             return action
         if self.chance(self.outage):
-            action["undo"] = self.tasks(1, 2)
+            action["undo"] = self.handler_tasks(1, 2)
         if self.chance(self.outage / 2):
             self.budget -= 1
             check = {"id": f"t{next(self.numbers)}", **self.bare_action()}
