@@ -2,7 +2,7 @@
 
 import stanchion
 from stanchion import Flow, Input, Output, Retry
-from stanchion.tasks import Log, Python
+from stanchion.tasks import Accepted, Log, Python
 
 
 def reserve(sku: str) -> dict[str, str]:
@@ -21,12 +21,14 @@ flow = Flow(
     id="typed_flow",
     namespace="examples",
     inputs=[Input(id="sku", type="STRING")],
+    accepted=Accepted(untold="The script prints how it ends."),
     tasks=[
         Python(
             id="reserve",
             function=reserve,
             args={"sku": "{{ inputs.sku }}"},
             timeout="30s",
+            idempotent=True,
             retry=Retry(codes=["transient"], type="exponential", interval="100ms", max_retries=5),
         ),
         Python(id="confirm", function=confirm, args=["{{ outputs.reserve.reservation }}"]),

@@ -22,6 +22,7 @@ tasks:
     timeout: 30s
     errorMapper: {file: soap-fault.ts}
     outputMapper: "({ data }) => ({ serviceId: data.Envelope.Body.ActivateResponse.serviceId })"
+    example: {serviceId: SVC-1001}
     retry:
       - {codes: [DEVICE_NOT_READY], type: exponential, interval: 1s, maxRetries: 6}
       - {codes: [transient], interval: 5s, maxRetries: 3}
@@ -48,6 +49,7 @@ tasks:
     idempotent: true
     retry: {codes: [transient], type: exponential, interval: 1s, maxRetries: 5}
     outputMapper: "({ data }) => ({ subscriptionId: data.id })"
+    example: {subscriptionId: SUB-1}
     skippable:
       outputSchema:
         type: object
@@ -65,10 +67,14 @@ tasks:
       method: PUT
       uri: "{{ inputs.base }}/crm/customers/{{ inputs.customer }}"
       json: {service: "{{ outputs.activate.serviceId }}", subscription: "{{ outputs.bill.subscriptionId }}"}
+      idempotent: true
     error:
       - id: crm_later
         type: CreateTask
         title: "Update {{ inputs.customer }} in the CRM: {{ outputs.record.errorMessage }}"
+
+errors:
+  - {id: alert, type: CreateTask, title: "Activating {{ inputs.device }} failed: {{ error.message }}"}
 
 outputs:
   - {id: serviceId, type: STRING, value: "{{ outputs.activate.serviceId }}"}

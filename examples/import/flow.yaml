@@ -62,6 +62,9 @@ tasks:
     runIf: "{{ outputs.count.row.rejected > 0 }}"
     title: "Review {{ outputs.count.row.rejected }} rejected customers"
 
+errors:
+  - {id: alert, type: CreateTask, title: "Restart the import: {{ error.message }}"}
+
 outputs:
   - {id: imported, type: INT, value: "{{ outputs.count.row.imported }}"}
   - {id: rejected, type: INT, value: "{{ outputs.count.row.rejected }}"}

@@ -15,6 +15,8 @@ tasks:
     uri: "{{ inputs.base }}/warehouse/reservations"
     json: {sku: "{{ inputs.sku }}"}
     retry: true
+    example: {data: {id: RES-1}}
+    accepted: {notUndone: The error link of sign_off releases the stock.}
 
   - id: sign_off
     type: Approval
@@ -37,5 +39,11 @@ tasks:
     uri: "{{ inputs.base }}/warehouse/shipments"
     json: {reservation: "{{ outputs.reserve.data.id }}"}
     retry: true
+    example: {data: {id: SHI-1}}
+    # The stock is reserved by now, so a person decides how to go on.
+    hold: true
 
   - {id: done, type: Log, message: "Shipped as {{ outputs.ship.data.id }}"}
+
+errors:
+  - {id: alert, type: CreateTask, title: "The order of {{ inputs.sku }} failed: {{ error.message }}"}

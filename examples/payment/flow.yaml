@@ -60,3 +60,6 @@ tasks:
     json: {sku: "{{ trigger.body.sku }}", charge: "{{ outputs.capture.data.id }}"}
     idempotent: true
     retry: true
+
+errors:
+  - {id: alert, type: CreateTask, title: "Order {{ trigger.body.order }} failed: {{ error.message }}"}

@@ -2,6 +2,9 @@ id: error_link
 namespace: examples
 description: A fallback stands in for the task that failed, and later tasks read its outputs as usual.
 
+accepted:
+  untold: The cached rate is good enough for a quote.
+
 tasks:
   - id: rate
     type: Fail

@@ -2,6 +2,9 @@ id: error_mapper
 namespace: examples
 description: A mapper turns a general error into one that retries and links can tell apart.
 
+accepted:
+  untold: Whoever runs this example sees how it ends.
+
 tasks:
   - id: pay
     type: Function

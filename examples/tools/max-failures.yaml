@@ -2,6 +2,9 @@ id: max_failures
 namespace: examples
 description: A loop tolerates a few bad items. A restart would run only those again.
 
+accepted:
+  untold: Whoever runs this example sees how it ends.
+
 tasks:
   - id: each
     type: Loop

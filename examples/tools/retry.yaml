@@ -2,6 +2,10 @@ id: retry
 namespace: examples
 description: Each code has its own strategy. This task is busy twice, and then gets through.
 
+accepted:
+  untold: Whoever runs this example sees how it ends.
+  neverFires: A real service would have transient errors too.
+
 tasks:
   - id: call
     type: Fail

@@ -2,6 +2,9 @@ id: skip
 namespace: examples
 description: The execution fails. Skip the task with an output of your own, and it carries on.
 
+accepted:
+  untold: Whoever runs this example sees how it ends.
+
 tasks:
   - id: label
     type: Fail

@@ -21,7 +21,7 @@ from stanchion.rehearsal.stage import Stage
 from stanchion.runtime.results import Document
 
 _PASSES = 2
-_SUCCEEDS = (Answer(returns={}),)
+_SUCCEEDS = (Answer(succeed=True),)
 
 
 class Trial(Document):
@@ -188,6 +188,9 @@ class _Drilling:
         # Nothing is asked of a flow whose handler fails too, or whose template is only supposed to be broken.
         if not before.causes and fault.code != BROKEN_TEMPLATE:
             flaws += (*findings.untold(rehearsal, node, usual_tellers), *findings.not_undone(rehearsal))
+        self._remember(way, rehearsal)
+        if fault.code == BROKEN_TEMPLATE and not flaws:
+            return  # any template could break; trying it only served to reach the handlers
         states = [run.state for run in rehearsal.last.runs if run.node is node]
         self._trials.append(
             Trial(
@@ -202,7 +205,6 @@ class _Drilling:
                 self._judge(iter(flaws), way.causes),
             )
         )
-        self._remember(way, rehearsal)
 
     def _judge(self, flaws: Iterator[Flaw], causes: Sequence[str]) -> list[FindingKind]:
         kinds: dict[FindingKind, None] = {}

@@ -129,7 +129,7 @@ def repeated(rehearsal: Rehearsal) -> Iterator[Flaw]:
             and not execution.origin.trigger_id
         ):
             # A handler is meant to run once in each execution of a chain.
-            count = sum(map(_may_have_written, run.attempts)) - (run.undone == SUCCESS)
+            count = sum(map(_may_have_written, run.attempts)) - bool(run.undone)  # a failed undo is reported
             writes[node, run.name, "" if node.is_on_normal_path else execution.id] += count
     for (node, _, _), count in writes.items():
         if count > 1 and _changes_something(rehearsal.cast, node):

@@ -63,6 +63,8 @@ class _ScriptedClient:
 class ScriptedJob(Job):
     #: Its templates read something that is not known; and they could be rendered all the same.
     was_guessed, is_rendered = False, True
+    #: What its Function has read that is not known.
+    _wanted: str | None = None
     _timer: Timer | None = None
     _client: _ScriptedClient | None = None
 
@@ -97,6 +99,15 @@ class ScriptedJob(Job):
                 raise
             return self._stand_in()
         return self._stand_in() if self.was_guessed and isinstance(outputs, dict) else outputs
+
+    def launch(self) -> None:
+        """With nothing else under way, nothing can come between a start and its answer; that saves a commit."""
+        live = self.live
+        is_alone = len(live.jobs) == 1 and len(live.driver.live) == 1 and not live.machine.agenda
+        if is_alone and is_outside(self.run.node) and not self._performance.is_scripted(self.run.node):
+            self._start()
+        else:
+            super().launch()
 
     def _start(self) -> None:
         if self.cancelled or self.is_over:
@@ -149,8 +160,6 @@ class ScriptedJob(Job):
                 self.result = self._stand_in()
             else:
                 self._guesses.breaks.append(Break(self.run.node, self.result.message))
-
-    _wanted: str | None = None
 
     @property
     def context(self) -> Any:

@@ -37,7 +37,7 @@ class Reply(Model, kw_only=True):
 
 
 class Answer(Model, kw_only=True):
-    """How a call goes. With none of the first six keys, it goes as if there were no script."""
+    """How a call goes. With none of the first seven keys, it goes as if there were no script."""
 
     #: The task's outputs; its output mapper is not called.
     outputs: Data | None = None
@@ -47,6 +47,8 @@ class Answer(Model, kw_only=True):
     http: Reply | None = None
     hang: bool = False
     crash: bool = False
+    #: Like an outside action with no script, even if it would run for real.
+    succeed: bool = False
 
     takes: Duration = 0
     times: Positive | None = None
@@ -61,7 +63,7 @@ class Answer(Model, kw_only=True):
 
     @property
     def kinds(self) -> list[str]:
-        keys = ("outputs", "returns", "error", "http", "hang", "crash")
+        keys = ("outputs", "returns", "error", "http", "hang", "crash", "succeed")
         return [key for key in keys if getattr(self, key) not in (None, False)]
 
     @property

@@ -144,6 +144,9 @@ class Performance:
         cues = self._cues.get(job.run.node)
         return cues.take(job.run.frame.values()) if cues else UNSCRIPTED
 
+    def is_scripted(self, node: Node) -> bool:
+        return node in self._cues
+
     def crash_soon(self, node: Node) -> None:
         self._crashing = node
 

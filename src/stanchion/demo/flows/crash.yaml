@@ -4,6 +4,10 @@ description: >
   Kill the engine while `ship` runs, then run `stanchion recover`. The card is not charged again.
   Nobody knows whether the parcel was booked, so a person is asked.
 
+accepted:
+  untold: Whoever runs the demo sees how it ends.
+  notUndone: The commands only print.
+
 tasks:
   - id: charge
     type: Shell

@@ -6,6 +6,10 @@ inputs:
   - {id: base, type: URI, description: Where the provisioning service is.}
   - {id: device, type: STRING, defaults: ONT-1001}
 
+accepted:
+  untold: Whoever runs the demo sees how it ends.
+  notUndone: The device stays active, and a restart goes on from there.
+
 tasks:
   - id: steps
     type: Graph

@@ -6,6 +6,10 @@ inputs:
   - {id: order, type: INT, defaults: 1047}
   - {id: base, type: URI, description: Where the shop's services are.}
 
+accepted:
+  untold: The demo leaves its failures for you to find in the console.
+  notUndone: A failed order is restarted or skipped, so its work is still wanted.
+
 tasks:
   - id: fetch_order
     type: Http

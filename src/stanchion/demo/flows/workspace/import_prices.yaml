@@ -2,6 +2,9 @@ id: import_prices
 namespace: shop
 description: Checks each supplier's prices. One bad list is a warning, not a failure.
 
+accepted:
+  untold: The demo leaves its failures for you to find in the console.
+
 tasks:
   - id: suppliers
     type: ForEach
