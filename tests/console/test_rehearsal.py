@@ -70,7 +70,7 @@ def test_what_if_shows_the_path_and_follows_edits(server, page, card, service, c
 def test_a_drills_findings_appear_on_their_tasks_and_can_be_accepted(server, page, card, check_accessibility):
     page.get_by_role("button", name="Drill").click()
     expect(card("charge")).to_contain_text("Nobody is told")
-    expect(card("reserve")).to_contain_text("Not undone")
+    expect(card("reserve")).to_contain_text("Nobody is told +1")
     card("charge").click()
     drawer = page.get_by_role("complementary", name="Details")
     expect(drawer).to_contain_text("Its failure ends the execution, and nobody is told")

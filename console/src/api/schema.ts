@@ -262,7 +262,7 @@ export interface paths {
         /**
          * ListExecutions
          * @description Newest first. `errorCode` is the code that it ended with, `attemptCode` one that any attempt failed
-         *     with, and `parentId` gives an execution's children.
+         *     with, `parentId` gives an execution's children, and `replayOf` its replays.
          */
         get: operations["listExecutions"];
         put?: never;
@@ -1634,6 +1634,9 @@ export interface components {
             retryAt: string | null;
             childId: string | null;
             verified?: string | null;
+            inputs?: {
+                [key: string]: unknown;
+            } | null;
         };
         /** AttemptPage */
         AttemptPage: {
@@ -3153,6 +3156,7 @@ export interface operations {
                 errorCode?: string | null;
                 attemptCode?: string | null;
                 parentId?: string | null;
+                replayOf?: string | null;
                 /** @description Each is `key:value`. */
                 labels?: string[] | null;
                 /** @description ISO-8601; UTC if it has no offset. */

@@ -160,7 +160,8 @@ interface CardProps {
 const Card = memo(function Card({ task, selected, current, readOnly, findings, commands }: CardProps) {
   const own = findings?.filter((each) => each.task === task.key) ?? [];
   const [finding] = own;
-  const flaws = [...new Set(own.flatMap(({ flaw }) => flaw ?? []))].join(" · ");
+  const [flaw, ...others] = own.flatMap((each) => each.flaw ?? []);
+  const flaws = others.length ? `${flaw} +${others.length}` : flaw;
   const startDrag = useStartDrag();
   const movable = !readOnly && task.key !== FLOW;
   const FindingIcon = finding?.severity === "error" ? CircleAlert : TriangleAlert;

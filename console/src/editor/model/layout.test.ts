@@ -114,3 +114,11 @@ test("a task in a loop shows its worst run", () => {
   const runs = ["SUCCESS", "FAILED", "SUCCESS"].map((state) => ({ taskId: "each", state }));
   expect(progressOf(runs).get("each")).toMatchObject({ run: { state: "FAILED" }, runs: 3, failed: 1 });
 });
+
+test("the path goes straight past an undo, which leads nowhere", () => {
+  const progress = progressOf(["guarded", "back"].map((taskId) => ({ taskId, state: "SUCCESS" })));
+  const { wires } = layOut(outline, false);
+  const onward = wires.filter((wire) => wire.from === "guarded" && wire.unless);
+  expect(onward.map((wire) => wasTaken(wire, progress, outline))).toEqual([true, true]);
+  expect(wires.filter((wire) => wire.from === "back")).toEqual([]);
+});

@@ -42,9 +42,14 @@ interface Column {
   link?: LinkRef;
   /** The task whose error output it hangs from. */
   port?: string;
+  /** The path does not go on from it. */
+  isDeadEnd?: boolean;
 }
 
 const widest = (boxes: Box[], side: "left" | "right") => Math.max(0, ...boxes.map((box) => box[side]));
+
+/** It runs long after its task, when something later has failed. */
+const isUndo = (lane: Lane) => lane.keys[0] === "undo";
 
 const isFailurePath = (lane: Lane) => isBeside(lane) || lane.role === "errors" || lane.keys[0] === "error";
 
@@ -126,7 +131,7 @@ class Layout {
     };
   }
 
-  /** The normal path goes straight on, and these lanes leave it and come back. */
+  /** The normal path goes straight on, and these lanes leave it. All but an undo come back. */
   private detours(task: Task, lanes: Lane[]): Box {
     const room = lanes.some(isBeside) ? ERROR_PORT : 0;
     const straight: Column = { box: { left: 0, right: room, height: 0, draw() {} } };
@@ -158,6 +163,7 @@ class Layout {
         failure: isFailurePath(lane),
         link: isLink ? { from: owner.key, index: Number(lane.keys[1]) } : undefined,
         port: isBeside(lane) ? owner.key : undefined,
+        isDeadEnd: isUndo(lane),
       },
     ];
   }
@@ -187,13 +193,13 @@ class Layout {
       return axis;
     });
     const middle = fromFirst ? (axes[0] ?? 0) : ((axes[0] ?? 0) + (axes.at(-1) ?? 0)) / 2;
-    const entries = columns.flatMap((column) => column.first ?? []);
+    const entries = columns.flatMap((column) => (column.isDeadEnd ? [] : (column.first ?? [])));
     return {
       left: middle,
       right: edge - COLUMN_GAP - middle,
       height,
       draw: (x, y) =>
-        columns.forEach(({ box, first, last, caption, failure, link, port }, at) => {
+        columns.forEach(({ box, first, last, caption, failure, link, port, isDeadEnd }, at) => {
           const axis = x - middle + (axes[at] ?? 0);
           const start = { x: port ? x + ERROR_PORT : x, y };
           // An empty column is the way that is taken when no other is.
@@ -205,7 +211,8 @@ class Layout {
           }));
           const passes = first ? {} : { from: owner.key, unless };
           if (head) this.wire({ points: into, failure, to: first, ...passes });
-          if (spread) this.wire({ points: [...out, { x, y: y + height }], from: last, ...passes });
+          if (spread && !isDeadEnd)
+            this.wire({ points: [...out, { x, y: y + height }], from: last, ...passes });
           const label = { x: axis, y: y + head - 10, failure, link, task: first };
           if (caption) this.drawing.labels.push({ ...label, text: caption });
           box.draw(axis, y + head);
@@ -219,6 +226,7 @@ class Layout {
     let previous: Task | undefined;
     for (const task of [...lane.tasks, undefined]) {
       const place = canAdd ? placeIn(lane, { after: previous?.key, before: task?.key }) : undefined;
+      if (place && !task && isUndo(lane)) return stack([...boxes, this.deadEnd(place)]);
       const isEdge = !previous || !task;
       const height = isEdge && !(this.editing && canAdd) ? GAP * 0.7 : GAP;
       // Whatever becomes of a Shield's action, the path goes on to one of the branches.
@@ -229,6 +237,13 @@ class Layout {
       previous = task;
     }
     return stack(boxes);
+  }
+
+  /** A place to add a task, with no wire through it. */
+  private deadEnd(place: Place): Box {
+    const draw = (x: number, y: number) =>
+      this.editing && this.drawing.slots.push({ x, y: y + GAP / 3, place });
+    return { left: 0, right: 0, height: 0, draw };
   }
 
   private step(height: number, wire: Omit<Wire, "points">, place?: Place): Box {
