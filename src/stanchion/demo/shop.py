@@ -37,6 +37,8 @@ class Shop:
                 time.sleep(2)
             case "/ledger", _:
                 return _fault(503, "LEDGER_CLOSED", "The ledger is closed for the month's end")
+            case "/transfers", _:
+                return _fault(422, "DAILY_LIMIT", "The transfer is over the account's daily limit")
             case "/token", _:
                 return json_reply(
                     401, {"error": "invalid_client", "error_description": "The secret has expired"}

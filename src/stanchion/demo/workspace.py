@@ -44,6 +44,7 @@ _HISTORY: tuple[tuple[float, str, dict[str, Any]], ...] = (
     (1.4, "refund", {}),
     (1.1, "fulfil_order", {"order": 1038}),
     (0.6, "refund", {"order": 1022, "amount": 1180}),
+    (0.4, "pay_supplier", {}),
     (0.2, "fulfil_order", {"order": 1047}),
     (0.05, "fulfil_order", {"order": 1051}),
 )
