@@ -4,10 +4,12 @@ import { ErrorCode, ExecutionLink, lookOf, StateIcon, Time } from "../ui";
 import { stepsFor } from "./findings";
 import { StepButton } from "./operations/buttons";
 import type { Overview } from "./queries";
-import { decisionText, type TaskRun } from "./runs";
+import { decisionText, verificationText, type TaskRun } from "./runs";
+import { Undone } from "./Undone";
 
 interface Props {
   execution: Overview;
+  runs: TaskRun[];
   found: TaskRun[];
   onSelect(run: number): void;
 }
@@ -15,14 +17,17 @@ interface Props {
 const MOST_SHOWN = 3;
 
 /** What is wrong or awaited, why, and what can be done about it. */
-export function Diagnosis({ execution, found, onSelect }: Props) {
-  const { state, error } = execution;
+export function Diagnosis({ execution, runs, found, onSelect }: Props) {
+  const { state, error, failedUndos } = execution;
   const restart = execution.nextSteps.find((step) => step.action === "restart");
   const restartButton = restart && <StepButton execution={execution} step={restart} />;
   const stop = ["KILLED", "CANCELLED"].includes(state);
-  if (!found.length && !error && !restart && !stop) return null;
+  if (!found.length && !error && !restart && !stop && !failedUndos.length) return null;
 
   const kill = execution.activity.findLast((each) => each.kind === "kill");
+  const undoError = runs.find(
+    (run) => run.branch === "undo" && run.state === "FAILED" && !run.handled,
+  )?.error;
   const isExplained = found.length > 0 && !stop;
   return (
     <section
@@ -74,11 +79,17 @@ export function Diagnosis({ execution, found, onSelect }: Props) {
           it.
         </p>
       )}
-      {execution.failedUndos.length > 0 && (
-        <Item state="FAILED" title={`The undo of ${execution.failedUndos.join(", ")} failed`} actions={null}>
-          <p className="muted">What was done there has not been taken back.</p>
+      {failedUndos.length > 0 && (
+        <Item state="FAILED" title={`The undo of ${failedUndos.join(", ")} failed`} actions={null}>
+          {undoError && <Message error={undoError} />}
+          <p>
+            <strong className="caution">
+              Its effect may still be in place. Check, and take it back by hand.
+            </strong>
+          </p>
         </Item>
       )}
+      <Undone runs={runs} />
     </section>
   );
 }
@@ -97,11 +108,13 @@ function Explanation({ run }: { run: TaskRun }) {
   const last = run.attempts.at(-1);
   const error = run.error ?? last?.error;
   const decision = last && decisionText(last);
+  const verification = last && verificationText(last);
   return (
     <>
       {error && <Message error={error} />}
       {run.wait?.message && <p className="prose message">{run.wait.message}</p>}
       <p className="muted">
+        {verification && `${verification}. `}
         {decision && `${decision}. `}
         {run.state === "RETRYING" && last?.retryAt && (
           <>

@@ -68,7 +68,7 @@ function Execution({ execution, runs }: { execution: Overview; runs: ReturnType<
   return (
     <div className="page fill execution">
       <Heading execution={execution} />
-      <Diagnosis execution={execution} found={found} onSelect={select} />
+      <Diagnosis execution={execution} runs={current ?? []} found={found} onSelect={select} />
       <div className="workbench">
         <div className="card">
           <Tabs label="Views of the execution" tabs={tabs} selected={tab} onSelect={(tab) => change({ tab })}>

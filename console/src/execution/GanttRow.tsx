@@ -80,6 +80,8 @@ function RunLabel({
       {run.handled && <Badge>Handled</Badge>}
       {run.held && <Badge tone="waiting">Held</Badge>}
       {run.undo === "SUCCESS" && <Badge>Undone</Badge>}
+      {run.undo === "FAILED" && <Badge tone="danger">Undo failed</Badge>}
+      {run.attempts.at(-1)?.verified === "HAPPENED" && <Badge tone="success">Verified</Badge>}
       {branch && <Badge>{branch}</Badge>}
     </div>
   );

@@ -18,7 +18,7 @@ import { stepsFor } from "./findings";
 import { Files } from "./Files";
 import { ReplayButton, StepButton } from "./operations/buttons";
 import { useWholeRun, type Overview } from "./queries";
-import { decisionText, type Attempt, type TaskRun } from "./runs";
+import { decisionText, verificationText, type Attempt, type TaskRun } from "./runs";
 
 const Definition = lazy(() => import("./Definition"));
 
@@ -71,6 +71,8 @@ function RunDetails({ execution, run, onShowLogs }: Props) {
         <span className="muted">
           {run.type} · <Elapsed from={run.startedAt} to={run.endedAt} />
           {run.handled && " · its failure was handled"}
+          {run.held && " · held for an operator"}
+          {run.undo && (run.undo === "SUCCESS" ? " · undone" : " · its undo failed")}
         </span>
       </div>
       <div className="row wrap run-actions">
@@ -134,6 +136,7 @@ function AttemptDetails({ attempt, isLast }: { attempt: Attempt; isLast: boolean
               [rawError ? "Mapped error" : "Error"]: described(error),
               "Raw error": described(rawError),
               Class: error?.class,
+              Verify: verificationText(attempt),
               Decision: decisionText(attempt),
               "Retry due": retryAt && <Time at={retryAt} />,
               Child: childId && <ExecutionLink id={childId} />,

@@ -53,9 +53,19 @@ const DECISIONS: Record<string, string> = {
 
 export const decisionLabel = (decision: string) => DECISIONS[decision] ?? decision;
 
+const VERIFICATIONS: Record<string, string> = {
+  CHECKING: "Checking whether it took effect",
+  HAPPENED: "The check shows that it took effect",
+  ABSENT: "The check shows that it had no effect",
+  UNKNOWN: "The check could not tell whether it took effect",
+};
+
+/** What the task's `verify` found after this attempt. */
+export const verificationText = ({ verified }: Attempt) => (verified ? VERIFICATIONS[verified] : undefined);
+
 /** The engine's reason, in a sentence. */
 export function decisionText({ decision, reason }: Attempt): string | undefined {
-  if (!decision) return undefined;
+  if (!decision || decision === "verified") return undefined;
   if (decision === "retry") return reason?.replace(/^r/, "R");
   return `${decision === "exhausted" ? "Gave up" : "Not retried"}: ${reason}`;
 }

@@ -15,6 +15,7 @@ import { Live } from "../shell/Live";
 import { Page } from "../shell/Page";
 import { ChoiceFilter, Empty, ExecutionLink, Loaded, lookOf, Notice, StateIcon, Time } from "../ui";
 import { FailureChart } from "./FailureChart";
+import { OpenNow } from "./OpenNow";
 import "./home.css";
 
 const RANGES = {
@@ -88,6 +89,7 @@ function Overview() {
           <Tile key={state} state={state} count={counts.data?.now[state]} when="now" />
         ))}
       </div>
+      <OpenNow />
       <section className="card">
         <header>
           <h2 className="grow">Failures over time</h2>

@@ -8,17 +8,17 @@ import {
   Inbox,
   ListTodo,
   ShieldAlert,
+  Undo2,
   UserCheck,
   type LucideIcon,
 } from "lucide-react";
 import type { ReactNode } from "react";
-import { Link } from "react-router";
 import { api, unwrap, type Schemas } from "../api/client";
 import type { Paged } from "../api/paged";
+import { useMay } from "../api/session";
 import { useAction } from "../api/useAction";
-import { AnswerButtons, ResumeButton } from "../execution/operations/buttons";
+import { AnswerButtons, ReleaseButton, ResumeButton, SkipButton } from "../execution/operations/buttons";
 import { taskName } from "../lib/format";
-import { executionPath } from "../lib/links";
 import { useUrlState } from "../lib/useUrlState";
 import { Live } from "../shell/Live";
 import { Page } from "../shell/Page";
@@ -102,7 +102,8 @@ export function InboxPage() {
               list={notifications}
               empty={
                 <Empty icon={Bell} title="No notifications">
-                  You are told here when a shield catches a failure, and of new approvals and to-dos.
+                  You are told here when a shield catches a failure, a task is held or an undo fails, and of
+                  new approvals and to-dos.
                 </Empty>
               }
             >
@@ -165,7 +166,7 @@ function Entry({ icon: Icon, source, about, actions, children }: EntryProps) {
           <ExecutionLink id={source.executionId} flow={source} /> · {about}
         </p>
       </div>
-      <div className="row">{actions}</div>
+      <div className="row wrap">{actions}</div>
     </li>
   );
 }
@@ -202,6 +203,7 @@ function Wait({ wait }: { wait: Schemas["OpenWait"] }) {
 }
 
 function Held({ task }: { task: Schemas["HeldTask"] }) {
+  const mayOperate = useMay()("operator", task.namespace);
   return (
     <Entry
       icon={Hand}
@@ -212,14 +214,19 @@ function Held({ task }: { task: Schemas["HeldTask"] }) {
         </>
       }
       actions={
-        <Link className="button primary" to={executionPath(task.executionId)}>
-          Decide
-        </Link>
+        mayOperate && (
+          <>
+            <ReleaseButton target={task} how="retry" mayHaveHappened={task.mayHaveHappened} />
+            {task.skippable && <SkipButton target={task} />}
+            <ReleaseButton target={task} how="fail" />
+          </>
+        )
       }
     >
       <p className="prose entry-text">
         {task.error && <ErrorCode code={task.error.code} />} {task.error?.message}
       </p>
+      {task.mayHaveHappened && <p>The call got no answer, and may have taken effect.</p>}
     </Entry>
   );
 }
@@ -258,6 +265,8 @@ const NOTIFICATIONS: Record<string, LucideIcon> = {
   shield: ShieldAlert,
   approval: UserCheck,
   todo: ListTodo,
+  hold: Hand,
+  undo: Undo2,
 };
 
 function Notifications({ group }: { group: Schemas["NotificationGroup"] }) {
@@ -288,6 +297,7 @@ function Notifications({ group }: { group: Schemas["NotificationGroup"] }) {
     >
       {group.notifications.map((each) => (
         <p key={each.id} className={each.read ? "prose muted" : "prose entry-text"}>
+          {each.kind === "hold" && `${each.taskId} failed, and was held. `}
           {each.text || each.taskId}
         </p>
       ))}

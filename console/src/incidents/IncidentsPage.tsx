@@ -5,20 +5,15 @@ import { ErrorLine } from "../activity/view";
 import { api, unwrap, type Schemas } from "../api/client";
 import { useMay } from "../api/session";
 import { useAction } from "../api/useAction";
-import { useUrlState } from "../lib/useUrlState";
 import { Live } from "../shell/Live";
 import { Page } from "../shell/Page";
-import { Badge, Button, Empty, ExecutionLink, FlowName, Loaded, Table, Tabs, Time, type Column } from "../ui";
-import { Dependencies } from "./Dependencies";
+import { Badge, Button, Empty, ExecutionLink, FlowName, Loaded, Table, Time, type Column } from "../ui";
 import { MendDialog, type Remedy } from "./MendDialog";
+import { useIncidents } from "./queries";
 import "./incidents.css";
 
 type Incident = Schemas["Incident"];
 
-const VIEWS = [
-  { id: "incidents", label: "By cause" },
-  { id: "dependencies", label: "Dependencies" },
-] as const;
 const PROGRESS_INTERVAL = 500;
 
 const COLUMNS: Column<Incident>[] = [
@@ -55,15 +50,11 @@ const COLUMNS: Column<Incident>[] = [
 ];
 
 export function IncidentsPage() {
-  const [param, change] = useUrlState();
-  const view = param("view") === "dependencies" ? "dependencies" : "incidents";
   return (
     <Page title="Incidents" actions={<Live />} fill>
       <Mendings />
       <div className="card">
-        <Tabs label="Views" tabs={VIEWS} selected={view} onSelect={(view) => change({ view })}>
-          {view === "incidents" ? <Incidents /> : <Dependencies />}
-        </Tabs>
+        <Incidents />
       </div>
     </Page>
   );
@@ -72,10 +63,7 @@ export function IncidentsPage() {
 function Incidents() {
   const may = useMay();
   const [remedy, setRemedy] = useState<Remedy>();
-  const incidents = useQuery({
-    queryKey: ["live", "incidents"],
-    queryFn: () => unwrap(api.GET("/api/v1/incidents")),
-  });
+  const incidents = useIncidents();
   const actions: Column<Incident> = {
     title: "Actions",
     heading: null,

@@ -1,5 +1,17 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { Activity, House, Inbox, LogOut, Monitor, Moon, Settings, Siren, Sun, Workflow } from "lucide-react";
+import {
+  Activity,
+  House,
+  Inbox,
+  LogOut,
+  Monitor,
+  Moon,
+  Plug,
+  Settings,
+  Siren,
+  Sun,
+  Workflow,
+} from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { Link, NavLink, Outlet, useLocation } from "react-router";
 import { api, unwrap } from "../api/client";
@@ -15,6 +27,7 @@ const PLACES = [
   { to: "/flows", name: "Flows", icon: Workflow },
   { to: "/activity", name: "Activity", icon: Activity },
   { to: "/incidents", name: "Incidents", icon: Siren },
+  { to: "/dependencies", name: "Dependencies", icon: Plug },
   { to: "/inbox", name: "Inbox", icon: Inbox },
   { to: "/settings", name: "Settings", icon: Settings },
 ];

@@ -5,6 +5,7 @@ import { ExecutionPage } from "../execution/ExecutionPage";
 import { FlowsPage } from "../flows/FlowsPage";
 import { HomePage } from "../home/HomePage";
 import { InboxPage } from "../inbox/InboxPage";
+import { DependenciesPage } from "../incidents/DependenciesPage";
 import { IncidentsPage } from "../incidents/IncidentsPage";
 import { SettingsPage } from "../settings/SettingsPage";
 import { Empty, ErrorState, Loading } from "../ui";
@@ -47,6 +48,7 @@ export const router = createBrowserRouter([
           { path: "/activity", Component: ActivityPage },
           { path: "/executions/:id", Component: ExecutionPage },
           { path: "/incidents", Component: IncidentsPage },
+          { path: "/dependencies", Component: DependenciesPage },
           { path: "/inbox", Component: InboxPage },
           { path: "/settings/:section?", Component: SettingsPage },
           { path: "*", Component: NotFound },

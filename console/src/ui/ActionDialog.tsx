@@ -14,6 +14,8 @@ interface Props {
   verb: string;
   danger?: boolean;
   disabled?: boolean;
+  /** It only gathers what the next dialog needs, so it changes nothing and does not close. */
+  isFirstStep?: boolean;
   intro?: ReactNode;
   /** Adds a form for a value of this JSON Schema, which `act` is given. */
   schema?: object | null;
@@ -29,6 +31,7 @@ export function ActionDialog({
   verb,
   danger,
   disabled,
+  isFirstStep,
   intro,
   schema,
   act,
@@ -44,6 +47,7 @@ export function ActionDialog({
       return act(fieldsOf(form), submitted, uploadsOf(form));
     },
     onSuccess(news) {
+      if (isFirstStep) return;
       void queries.invalidateQueries();
       onClose();
       if (news) toast(news);

@@ -1,4 +1,5 @@
 import { Check, OctagonX, Play, Radio, Repeat, RotateCcw, SkipForward, X } from "lucide-react";
+import type { ComponentProps } from "react";
 import { Link } from "react-router";
 import { useMay, useMe } from "../../api/session";
 import { executionPath } from "../../lib/links";
@@ -46,6 +47,27 @@ export function ResumeButton({ target, message }: { target: Omit<Step, "action">
   );
 }
 
+export function SkipButton({ target }: { target: Omit<Step, "action"> }) {
+  return (
+    <DialogButton icon={SkipForward} dialog={(onClose) => <SkipDialog {...{ target, onClose }} />}>
+      Skip node
+    </DialogButton>
+  );
+}
+
+export function ReleaseButton(props: Omit<ComponentProps<typeof ReleaseDialog>, "onClose">) {
+  const isRetry = props.how === "retry";
+  return (
+    <DialogButton
+      variant={isRetry ? "primary" : "default"}
+      icon={isRetry ? RotateCcw : X}
+      dialog={(onClose) => <ReleaseDialog {...props} onClose={onClose} />}
+    >
+      {isRetry ? "Retry" : "Let it fail"}
+    </DialogButton>
+  );
+}
+
 /** The button for one of the execution's next steps, if this user may take it. */
 export function StepButton({ execution, step, run }: { execution: Overview; step: Step; run?: TaskRun }) {
   const me = useMe();
@@ -64,11 +86,7 @@ export function StepButton({ execution, step, run }: { execution: Overview; step
   if (!mayOperate) return null;
   switch (step.action) {
     case "skip":
-      return (
-        <DialogButton icon={SkipForward} dialog={(onClose) => <SkipDialog target={step} onClose={onClose} />}>
-          Skip node
-        </DialogButton>
-      );
+      return <SkipButton target={step} />;
     case "resume":
       return <ResumeButton target={step} message={message} />;
     case "signal":
@@ -78,20 +96,8 @@ export function StepButton({ execution, step, run }: { execution: Overview; step
         </DialogButton>
       );
     case "retry":
-    case "fail": {
-      const how = step.action;
-      return (
-        <DialogButton
-          variant={how === "retry" ? "primary" : "default"}
-          icon={how === "retry" ? RotateCcw : X}
-          dialog={(onClose) => (
-            <ReleaseDialog target={step} how={how} mayHaveHappened={run?.mayHaveHappened} onClose={onClose} />
-          )}
-        >
-          {how === "retry" ? "Retry" : "Let it fail"}
-        </DialogButton>
-      );
-    }
+    case "fail":
+      return <ReleaseButton target={step} how={step.action} mayHaveHappened={run?.mayHaveHappened} />;
     case "restart":
       return (
         <DialogButton

@@ -111,13 +111,15 @@ export function ReleaseDialog({
       verb={isRetry ? "Retry" : "Let it fail"}
       danger={!isRetry}
       intro={
-        isRetry ? "The task runs again now." : "The failure goes on its way, as if it had not been held."
+        isRetry
+          ? "The task runs again now."
+          : "The failure goes on its way: any undo, errors and finally tasks run."
       }
       onClose={onClose}
       act={async (field) => {
         const body = { ...targetBody(target), reason: field("reason") || null };
         await unwrap(api.POST(`/api/v1/executions/{id}/${how}`, { ...at(target.executionId), body }));
-        return `Released ${taskName(target)}.`;
+        return isRetry ? `Retrying ${taskName(target)}.` : `Let ${taskName(target)} fail.`;
       }}
     >
       {isRetry && mayHaveHappened && <UnsureNotice name={taskName(target)} />}

@@ -1,10 +1,11 @@
-import { useQuery } from "@tanstack/react-query";
 import { Unplug } from "lucide-react";
-import { api, unwrap, type Schemas } from "../api/client";
+import { api, unwrap } from "../api/client";
 import { useMay } from "../api/session";
+import { duration } from "../lib/format";
+import { Live } from "../shell/Live";
+import { Page } from "../shell/Page";
 import {
   ActionDialog,
-  Badge,
   DialogButton,
   Empty,
   ErrorCode,
@@ -12,25 +13,31 @@ import {
   FlowName,
   Loaded,
   Table,
-  Time,
   type Column,
 } from "../ui";
+import { BREAKER_STATES, Calls, type Dependency, isBlocking } from "./breakers";
+import { useDependencies } from "./queries";
 
-type Dependency = Schemas["DependencyStatus"];
-
-const STATES = {
-  CLOSED: <Badge tone="success">Closed</Badge>,
-  OPEN: <Badge tone="danger">Open</Badge>,
-  TRIPPED: <Badge tone="danger">Tripped</Badge>,
-  PROBING: <Badge tone="warning">Probing</Badge>,
-  RECOVERING: <Badge tone="warning">Recovering</Badge>,
-};
+/** Each flow declares its own; those that agree are said once. */
+function limitsOf({ flows }: Dependency): string {
+  const declared = Object.values(flows).map(({ breaker, rateLimit, concurrency, retryBudget }) =>
+    [
+      breaker && `Opens after ${breaker.failures}, for ${duration(breaker.cooldown * 1000)}`,
+      rateLimit,
+      concurrency && `${concurrency} at once`,
+      retryBudget && `${retryBudget} retries`,
+    ]
+      .filter(Boolean)
+      .join(" · "),
+  );
+  return [...new Set(declared)].filter(Boolean).join("; or ") || "None";
+}
 
 const COLUMNS: Column<Dependency>[] = [
   {
     title: "Breaker",
     width: "88px",
-    cell: (each) => STATES[each.state],
+    cell: (each) => BREAKER_STATES[each.state],
   },
   {
     title: "Dependency",
@@ -56,17 +63,17 @@ const COLUMNS: Column<Dependency>[] = [
     title: "Calls",
     width: "minmax(0, 1fr)",
     minor: true,
-    cell: ({ trippedBy, probeAt, heldUntil, callsUnderWay }) => {
-      const next = probeAt ?? heldUntil;
-      if (trippedBy) return `Stopped by ${trippedBy}`;
-      return next ? (
-        <span>
-          The next <Time at={next} />
-        </span>
-      ) : (
-        `${callsUnderWay} under way`
-      );
-    },
+    cell: (each) => <Calls {...each} />,
+  },
+  {
+    title: "Limits",
+    width: "minmax(0, 1.6fr)",
+    minor: true,
+    cell: (each) => (
+      <span className="muted truncate" title={limitsOf(each)}>
+        {limitsOf(each)}
+      </span>
+    ),
   },
   {
     title: "Actions",
@@ -77,39 +84,42 @@ const COLUMNS: Column<Dependency>[] = [
   },
 ];
 
-export function Dependencies() {
-  const query = useQuery({
-    queryKey: ["live", "dependencies"],
-    queryFn: () => unwrap(api.GET("/api/v1/dependencies")),
-  });
+export function DependenciesPage() {
+  const query = useDependencies();
   return (
-    <Loaded query={query} what="dependencies">
-      {(rows) =>
-        rows.length ? (
-          <Table
-            label="Dependencies"
-            columns={COLUMNS}
-            rows={rows}
-            keyOf={(each) => `${each.namespace}/${each.name}`}
-          />
-        ) : (
-          <Empty icon={Unplug} title="No dependencies">
-            The services that flows declare appear here, each with its circuit breaker.
-          </Empty>
-        )
-      }
-    </Loaded>
+    <Page title="Dependencies" actions={<Live />} fill>
+      <div className="card">
+        <Loaded query={query} what="dependencies">
+          {(rows) =>
+            rows.length ? (
+              <Table
+                label="Dependencies"
+                columns={COLUMNS}
+                rows={rows}
+                keyOf={(each) => `${each.namespace}/${each.name}`}
+              />
+            ) : (
+              <Empty icon={Unplug} title="No dependencies">
+                The services that flows declare appear here, each with its circuit breaker.
+              </Empty>
+            )
+          }
+        </Loaded>
+      </div>
+    </Page>
   );
 }
 
 function BreakerButton({ dependency }: { dependency: Dependency }) {
   const { namespace, name } = dependency;
   if (!useMay()("operator", namespace)) return null;
-  const [change, verb, intro] = ["CLOSED", "RECOVERING"].includes(dependency.state)
+  const [change, verb, intro] = !isBlocking(dependency)
     ? (["trip", "Trip", "No task calls it until somebody resets the breaker."] as const)
     : (["reset", "Reset", "Waiting tasks are released gradually."] as const);
   return (
+    // If the breaker changes under an open dialog, that closes rather than do the opposite.
     <DialogButton
+      key={change}
       small
       dialog={(onClose) => (
         <ActionDialog
