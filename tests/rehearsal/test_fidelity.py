@@ -61,6 +61,7 @@ async def run_for_real(flow, child, faults):
         await engine.run(flow, others=[child], wait=False)
         while True:
             driver = engine.driver
+            driver.watch._poller.cancel()  # in real time, it would reorder what is due at one moment
             while driver._flush or len(driver.working) != sum(
                 not call.answer.done() for call in outside.under_way
             ):

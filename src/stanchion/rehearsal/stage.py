@@ -90,6 +90,8 @@ class _StageDriver(Driver):
         self.job = partial(ScriptedJob, performance)
         self.observers.append(performance.observe)
         self.opened_gates: set[Gate] = set()
+        # No other engine shares this store, and a look at some real moment could change the order of events.
+        self.watch._poller.cancel()
 
     def shared(self, kind: Callable[[Settings], R]) -> R:
         resources = self._performance.stage.resources

@@ -79,6 +79,8 @@ def _told(fact: facts.Fact, execution: Execution, run: Run, attempts: int) -> tu
                 "RUNNING",
                 f"takes its error link for {', '.join(link.codes)}" + f" to '{link.goto}'" * bool(link.goto),
             )
+        case facts.Expired(error=expiry):
+            return FAILED, f"runs out of time, with {expiry.code}"
         case facts.Held():
             return "PAUSED", "is held until an operator retries, skips or fails it"
         case facts.Paused(wait=wait) if wait:
