@@ -9,7 +9,7 @@ import { type Edit, Refused, rename } from "./model/edit";
 import { FLOW, freshId, type Outline, readOutline } from "./model/outline";
 import { idStemOf, newTask } from "./model/schema";
 import { addRecovery, addTask, moveTask, type Place, placeAfter, removeTask } from "./model/structure";
-import { placeIn, wrapInShield } from "./model/structure";
+import { wrapInShield } from "./model/structure";
 import { rewrite, toYaml } from "./model/text";
 import { type Files, validate } from "./server";
 
@@ -75,12 +75,7 @@ export function createCommands({ draft, files, select, renamed, ask, say }: Surr
   function mayShield(task: Data): Promise<void> {
     const alone = { ...task, id: "probe", next: undefined };
     const probe = toYaml({ id: "probe", tasks: [{ id: "probe_shield", type: "Shield", task: alone }] });
-    // A block that is still empty would be taken for a wait.
-    const body = readOutline(probe)
-      ?.tasks.get("probe")
-      ?.lanes.find((lane) => lane.role === "body");
-    const filler = body && !body.tasks.length && addTask({ id: "probe_filler", type: "Fail" }, placeIn(body));
-    return refuse(filler ? rewrite(probe, filler) : probe, UNSHIELDABLE);
+    return refuse(probe, UNSHIELDABLE);
   }
 
   const isShieldPlace = (place: Place) => same(place.keys, ["task"]);

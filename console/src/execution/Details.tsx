@@ -29,6 +29,7 @@ export function Details({ execution, superseded, onSelect }: Props) {
   const { id, namespace, flowId, inputs, outputs, trigger } = execution;
   const labels = Object.entries(execution.labels).filter(([name]) => !name.startsWith("system."));
   const children = useExecutions({ parentId: id, oldestFirst: true, limit: 20 });
+  const replays = useExecutions({ replayOf: id, oldestFirst: true, limit: 20 }).data;
   const neighbours = { namespace, flowId, cursor: id, limit: 1 };
   const [earlier] = useExecutions(neighbours).data ?? [];
   const [later] = useExecutions({ ...neighbours, oldestFirst: true }).data ?? [];
@@ -49,6 +50,8 @@ export function Details({ execution, superseded, onSelect }: Props) {
           ),
           "Earlier execution": earlier && <Relative execution={earlier} />,
           "Later execution": later && <Relative execution={later} />,
+          Replays:
+            !!replays?.length && replays.map((replay) => <Relative key={replay.id} execution={replay} />),
           Children: !!children.data?.length && (
             <>
               {children.data.map((child) => (

@@ -142,6 +142,7 @@ function AttemptDetails({ attempt, isLast }: { attempt: Attempt; isLast: boolean
               Child: childId && <ExecutionLink id={childId} />,
             }}
           />
+          {hasContent(attempt.inputs) && <Json label="Inputs" value={attempt.inputs} />}
           {hasContent(error?.payload) && <Json label="Error payload" value={error?.payload} />}
           {hasContent(rawError?.payload) && <Json label="Raw error payload" value={rawError?.payload} />}
         </div>

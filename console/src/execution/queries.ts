@@ -54,7 +54,7 @@ export function useRuns(id: string) {
         current: [],
         superseded: new Set<number>(),
       };
-      let changedSince = runs.version;
+      const changedSince = runs.version;
       let version: string | undefined;
       for (let after: number | null = 0; after !== null;) {
         const query = {
@@ -66,11 +66,6 @@ export function useRuns(id: string) {
         const page: Schemas["TaskRunPage"] = await unwrap(
           api.GET("/api/v1/executions/{id}/task-runs", { params: { path: { id }, query }, signal }),
         );
-        // An undo alters a task run that had settled, which the changes leave out.
-        if (changedSince && page.items.some((run) => run.branch === "undo")) {
-          [changedSince, after] = [undefined, 0];
-          continue;
-        }
         runs = merged(runs, page);
         version ??= page.version;
         after = page.next;

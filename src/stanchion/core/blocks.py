@@ -4,9 +4,9 @@ from typing import Any
 
 from stanchion.core import facts
 from stanchion.core.errors import Error, is_stop
-from stanchion.core.lanes import GOOD, Body, Sequence
+from stanchion.core.lanes import Body, Sequence
 from stanchion.core.machine import Machine
-from stanchion.core.state import BAD, FAILED, Outcome, Run
+from stanchion.core.state import BAD, FAILED, GOOD, Outcome, Run
 from stanchion.errors import Failure
 from stanchion.expressions import compile_template
 from stanchion.flow import blocks

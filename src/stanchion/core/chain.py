@@ -192,7 +192,8 @@ def _settle(
 def _tell_parent(machine: Machine, run: Run) -> None:
     lane, parent = run.lane, run.parent
     assert parent
-    run.lane = run.handlers = run.alarm = run.errands = None
+    run.alarm = None
+    run.forget_scratch()
     if lane:
         lane.settled(run)
     machine.wake(parent)

@@ -2,10 +2,10 @@
 
 from stanchion.core import facts
 from stanchion.core.errors import STOPPED
-from stanchion.core.lanes import GOOD, Body
+from stanchion.core.lanes import Body
 from stanchion.core.plan import Force
 from stanchion.core.scope import RunScope
-from stanchion.core.state import CANCELLED, FAILED, Halt, Outcome
+from stanchion.core.state import CANCELLED, FAILED, GOOD, Halt, Outcome
 from stanchion.errors import Failure
 
 

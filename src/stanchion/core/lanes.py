@@ -11,6 +11,7 @@ from stanchion.core.state import (
     BAD,
     CANCELLED,
     FAILED,
+    GOOD,
     KILLED,
     SEVERITY,
     SUCCESS,
@@ -20,8 +21,6 @@ from stanchion.core.state import (
     Phase,
     Run,
 )
-
-GOOD = Outcome(SUCCESS)
 
 
 class Lane(Protocol):

@@ -10,9 +10,9 @@ import msgspec
 from stanchion.core import facts
 from stanchion.core.attempts import Next, after_failure
 from stanchion.core.errors import Error, is_stop
-from stanchion.core.lanes import GOOD, Body, Sequence, Worst, have_settled
+from stanchion.core.lanes import Body, Sequence, Worst, have_settled
 from stanchion.core.machine import Machine, as_data
-from stanchion.core.state import BAD, FAILED, SUCCESS, WARNING, Frame, Outcome, Run
+from stanchion.core.state import BAD, FAILED, GOOD, SUCCESS, WARNING, Frame, Outcome, Run
 from stanchion.core.undoing import undo
 from stanchion.durations import seconds
 from stanchion.errors import Failure

@@ -86,7 +86,8 @@ class Machine:
     def close(self) -> None:
         """Drops what ties the execution to this machine; see `Execution.__del__`."""
         for run in self.execution.runs:
-            run.forget_scratch()
+            if run.result is None:  # one that has settled has dropped it already
+                run.forget_scratch()
         self.agenda.clear()
         vars(self).pop("host", None)
 

@@ -218,7 +218,8 @@ def _close(machine: Machine, root: Run) -> None:
             machine.host.send(successor, Kill())
     else:
         _answer_parent(machine, root)
-    root.handlers = root.alarm = None
+    root.alarm = None
+    root.forget_scratch()
     machine.record(facts.Settled(machine.now, 0, state, state))
     machine.announce(state)
 

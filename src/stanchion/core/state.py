@@ -1,9 +1,9 @@
 """What is known of an execution. Only facts change it, except the fields marked as scratch."""
 
-from collections import defaultdict, deque
+from collections import abc, defaultdict, deque
 from collections.abc import Callable, Iterator
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 
@@ -44,6 +44,19 @@ class Outcome(NamedTuple):
     state: str
     error: Error | None = None
     outputs: dict[str, Any] | None = None
+
+
+GOOD = Outcome(SUCCESS)
+
+T = TypeVar("T")
+
+
+def extended(items: abc.Sequence[T], item: T) -> abc.Sequence[T]:
+    """A tuple while it is short, which the garbage collector soon stops looking at; then a list."""
+    if isinstance(items, list):
+        items.append(item)
+        return items
+    return (*items, item) if len(items) < 16 else [*items, item]
 
 
 class Halt(msgspec.Struct, frozen=True, array_like=True):
@@ -214,7 +227,7 @@ class Run(msgspec.Struct, eq=False, gc=False):
     phase: Phase = Phase.OPENED
     state: str = CREATED
     #: Every state that it has entered.
-    states: list[str] = []
+    states: abc.Sequence[str] = ()
     ended_at: float | None = None
     outputs: dict[str, Any] | None = None
     #: How its own work ended, and with which error.
@@ -239,7 +252,7 @@ class Run(msgspec.Struct, eq=False, gc=False):
     timeout: float | None = None
     expired: Error | None = None
 
-    attempts: list[Attempt] = []
+    attempts: abc.Sequence[Attempt] = ()
     #: The last attempt, unless a restart has come since.
     attempt: Attempt | None = None
     #: Retries by strategy, and when the first attempt that they follow began.
@@ -365,6 +378,8 @@ class Execution:
         self.signals: dict[str, list[Signal]] = {}
         self.cost = 0.0
         self.endings = 0
+        #: Grows whenever a task run that had settled changes.
+        self.upheavals = 0
         #: Task runs by state. Only an action counts as RUNNING: anything else runs through what it holds.
         self.leaves: defaultdict[str, int] = defaultdict(int)
         #: The executions that its Subflow tasks are waiting for.
@@ -432,7 +447,7 @@ class Execution:
             if is_action or state != RUNNING:
                 leaves[state] += 1
             run.state = state
-            run.states.append(state)
+            run.states = extended(run.states, state)
 
     def settle(self, run: Run, at: float, state: str, result: str) -> None:
         self.endings = run.order = self.endings + 1

@@ -19,6 +19,7 @@ from stanchion.core.state import (
     Phase,
     Run,
     Verification,
+    extended,
 )
 
 
@@ -32,7 +33,7 @@ class AttemptStarted(Fact, tag=3):
         run = execution.runs[self.run]
         deadline = None if self.timeout is None else self.at + self.timeout
         run.attempt = attempt = Attempt(len(run.attempts) + 1, self.at, deadline, inputs=self.inputs)
-        run.attempts.append(attempt)
+        run.attempts = extended(run.attempts, attempt)
         if run.node.action:
             run.timeout, run.outputs = self.timeout, None
         if run.began is None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from stanchion.core.facts.base import Cited, Fact, Outputs
 from stanchion.core.state import (
+    GOOD,
     PAUSED,
     RUNNING,
     Execution,
@@ -50,7 +51,8 @@ class ItemEnded(Fact, tag=14):
         run = execution.runs[self.run]
         frame = run.item(self.item)
         execution.endings = frame.order = execution.endings + 1
-        frame.outcome = Outcome(self.state, execution.cited(self.error), self.outputs)
+        outcome = Outcome(self.state, execution.cited(self.error), self.outputs)
+        frame.outcome = GOOD if outcome == GOOD else outcome  # one object for a million items
         run.spent = run.began = None  # each pass of a While has its own retries
 
 

@@ -26,6 +26,7 @@ class Superseded(Fact, tag=32):
             run = pending.pop()
             pending.extend(run.children())
             run.superseded = True
+            execution.upheavals += 1
             run.frame.runs.pop(run.node.id, None)
 
 
@@ -61,6 +62,7 @@ class Reopened(Fact, tag=33):
         execution.move(run, RESTARTED)
         if self.run == 0:
             execution.restarts += 1
+            execution.upheavals += 1
             execution.begin_again()
 
 

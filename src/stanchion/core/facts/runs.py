@@ -168,6 +168,7 @@ class Undone(Fact, tag=42):
     def apply(self, execution: Execution) -> None:
         run = execution.runs[self.run]
         run.undone = self.state
+        execution.upheavals += 1
         (execution.failed_undos.add if self.state == FAILED else execution.failed_undos.discard)(run)
         if self.state == SUCCESS:
             execution.undos[run.name] = execution.undos.get(run.name, 0) + 1

@@ -121,8 +121,7 @@ async def list_task_runs(
 ) -> TaskRunPage:
     """In the order of their `number`, superseded ones included."""
     execution = read(engine, caller, id)
-    # A task run that has settled changes again only through one of these.
-    upheavals = execution.restarts + sum(run.superseded for run in execution.runs)
+    upheavals = execution.upheavals
     known_upheavals, known_endings = map(int, (changed_since or "0-0").split("-"))
     everything = changed_since is None or known_upheavals != upheavals
     found = [

@@ -1,3 +1,0 @@
-import{_ as e,g as s,gt as i,mt as o,n,pt as a}from"./index-C-Ku0tLQ.js";import{r,t}from"./browser-Cv9RCy22.js";var c=i(o(),1),l=a();function u({execution:i,taskId:o}){let a=n(i).data?.source,u=c.useMemo(()=>a&&function(e,s){let i;return r(t(e),{Map(o,n){if(n.get(`id`)!==s||!n.has(`type`)||!n.range)return;let[a,t]=n.range,c=RegExp(`\\n {0,${a-e.lastIndexOf(`
-`,a)-1}}`,`g`);return i=e.slice(a,t).replace(c,`
-`).trimEnd(),r.SKIP},Pair:(e,s,i)=>i.length===2&&[`inputs`,`outputs`,`triggers`].includes(String(s.key))?r.SKIP:void 0}),i}(a,o),[a,o]);return l.jsxs(l.Fragment,{children:[u&&l.jsx(s,{label:`Definition`,value:u}),e(i.inputs)&&l.jsx(s,{label:`Execution's inputs`,value:i.inputs})]})}export{u as default};
