@@ -19,7 +19,7 @@ from stanchion.settings import Settings
 _MOST_DELAYS = 1_000_000
 
 
-class _Always(Random):
+class Always(Random):
     def __init__(self, share: float) -> None:
         self._share = share
 
@@ -29,7 +29,7 @@ class _Always(Random):
 
 def delays(strategy: Strategy, share: float) -> Iterator[float]:
     """The waits before its retries if every attempt fails at once: the shortest for 0, the longest for 1."""
-    chance, elapsed = _Always(share), 0.0
+    chance, elapsed = Always(share), 0.0
     for number in count(1):
         elapsed += (delay := strategy.delay(number, chance))
         most = _MOST_DELAYS if strategy.max_retries is None else strategy.max_retries
@@ -62,7 +62,7 @@ def acceptance(node: Node, plan: Plan, finding: str) -> str | None:
 
 
 def _retrying(policy: Policy, code: str, unsure: bool = False) -> Strategy | None:
-    return policy.judge(Error(code, "", kind=classify(code), unsure=unsure), {}, 0, 0, _Always(0)).strategy
+    return policy.judge(Error(code, "", kind=classify(code), unsure=unsure), {}, 0, 0, Always(0)).strategy
 
 
 def _repeated_write(node: Node, plan: Plan) -> Iterator[Caution]:

@@ -36,6 +36,7 @@ async def test_flows_follow_their_files(engine, load, folder, revisions):
     engine.save(load(text("elsewhere")))
     (folder / "a.yaml").write_text(text("a") + "---\n" + text("b"))
     (folder / "team/c.yml").write_bytes(b"\xef\xbb\xbf" + text("c").replace("\n", "\r\n").encode())
+    (folder / "a.test.yaml").write_text(text("tested"))
     (folder / ".draft.yaml").write_text(text("hidden"))
     assert await revisions() == {"elsewhere": 1, "a": 1, "b": 1, "c": 1}
     (folder / "a.yaml").write_text(text("a", "changed"))

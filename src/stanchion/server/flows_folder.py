@@ -15,6 +15,7 @@ logger = logging.getLogger("stanchion")
 
 _FLOW_FILES = (".yaml", ".yml", ".json")
 _MAPPER_FILES = (".ts", ".js", ".mts", ".mjs")
+_TEST_FILES = (".test.yaml", ".test.yml")
 _OTHERS_FOLDERS = ("node_modules", "__pycache__", "site-packages")
 
 #: What tells that a file has changed, by its path. A folder that cannot be read has None.
@@ -28,7 +29,10 @@ def _list(folder: Path) -> _Listing:
     ):
         folders[:] = [name for name in folders if not name.startswith(".") and name not in _OTHERS_FOLDERS]
         for name in names:
-            if name.lower().endswith(_FLOW_FILES + _MAPPER_FILES) and not name.startswith("."):
+            is_wanted = name.lower().endswith(_FLOW_FILES + _MAPPER_FILES) and not name.lower().endswith(
+                _TEST_FILES
+            )
+            if is_wanted and not name.startswith("."):
                 try:
                     status = (path := Path(parent, name)).stat()
                     listing[path] = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)

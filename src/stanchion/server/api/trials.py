@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from random import Random
+from itertools import islice
 from typing import Annotated, Any, cast
 
 import msgspec
@@ -10,6 +10,7 @@ from litestar import Response, post
 from litestar.params import JSONBody
 
 from stanchion.actions.mappers import map_error
+from stanchion.cautions import Always, delays
 from stanchion.core.errors import classify
 from stanchion.core.masking import MASK
 from stanchion.core.retries import Policy, Strategy
@@ -171,25 +172,13 @@ class RetryPreview(Document):
     problems: list[str]
 
 
-class _Always(Random):
-    def __init__(self, share: float) -> None:
-        self._share = share
-
-    def random(self) -> float:
-        return self._share
-
-
 def _schedule(strategy: Strategy) -> RetrySchedule:
-    delays, elapsed = [], 0.0
-    for number in range(1, _MOST_DELAYS + 2):
-        delay = RetryDelay(strategy.delay(number, _Always(0)), strategy.delay(number, _Always(1)))
-        elapsed += delay.shortest
-        if strategy.max_retries is not None and number > strategy.max_retries:
-            break
-        if strategy.max_duration is not None and elapsed > strategy.max_duration:
-            break
-        delays.append(delay)
-    return RetrySchedule(list(strategy.written.codes), delays[:_MOST_DELAYS], len(delays) > _MOST_DELAYS)
+    # With the shortest waits, the most retries fit into a `maxDuration`.
+    shortest = list(islice(delays(strategy, 0), _MOST_DELAYS + 1))
+    waits = [
+        RetryDelay(least, strategy.delay(n, Always(1))) for n, least in enumerate(shortest[:_MOST_DELAYS], 1)
+    ]
+    return RetrySchedule(list(strategy.written.codes), waits, len(shortest) > _MOST_DELAYS)
 
 
 @post("/trials/retry", status_code=200)
