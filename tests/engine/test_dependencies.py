@@ -89,6 +89,14 @@ async def test_with_when_open_fail_a_task_gets_a_code_and_makes_no_call(run, sta
     assert (execution.error.code, execution.error.kind, len(stage.calls)) == ("CIRCUIT_OPEN", "transient", 1)
 
 
+async def test_the_cooldown_does_not_stretch_the_retries_of_a_task_that_fails_fast(run, stage):
+    stage.script("a", "HTTP_503")
+    execution = await run(calling("{breaker: {failures: 1, whenOpen: fail}}", "retry: {interval: 1s}"))
+    assert (execution.error.code, len(stage.calls)) == ("CIRCUIT_OPEN", 1)
+    times = starts([execution])
+    assert len(times) == 4 and times[-1] - times[0] < 10
+
+
 async def test_an_operator_trips_and_resets_it_from_another_engine(engine, run, stage, load):
     engine.save(load(BREAKER))
     async with stanchion.Engine() as other:
@@ -103,9 +111,12 @@ async def test_an_operator_trips_and_resets_it_from_another_engine(engine, run, 
     assert actions == ["dependency.reset", "dependency.trip"]
 
 
-async def test_the_rate_limit_holds_in_every_window_across_engines(engine, load, clock):
+async def test_the_rate_limit_holds_in_every_window_across_engines(engine, load, clock, monkeypatch):
     flow = load(calling("{rateLimit: 5/m}"))
     async with stanchion.Engine(clock=clock) as other:
+        # One engine's idleness must not move the clock while the other starts a call.
+        gates, skip = [each.driver.gate("default", "crm") for each in (engine, other)], clock.idle
+        monkeypatch.setattr(clock, "idle", lambda: any(gate._paced for gate in gates) or skip())
         times = starts(await asyncio.gather(*(each.run(flow) for each in (engine, other) * 6)))
     assert all(later - earlier >= 60 for earlier, later in zip(times, times[5:], strict=False))
     assert times[-1] - times[0] < 150
@@ -127,6 +138,19 @@ async def test_a_slow_commit_does_not_bunch_calls_up(engine, run, stage, clock, 
     clock.advance(600)
     monkeypatch.setattr(stage, "take", timed)
     monkeypatch.setattr(engine.store.database, "commit", slow_once)
+    await asyncio.gather(*(run(calling("{rateLimit: 2/m}")) for _ in range(3)))
+    assert arrivals[2] - arrivals[0] >= 60
+
+
+async def test_a_call_that_is_slow_to_start_does_not_bunch_calls_up(run, stage, clock, monkeypatch):
+    arrivals, take = [], stage.take
+
+    async def slow_at_first(name):
+        clock.advance(0 if arrivals else 20)
+        arrivals.append(clock.now())
+        return await take(name)
+
+    monkeypatch.setattr(stage, "take", slow_at_first)
     await asyncio.gather(*(run(calling("{rateLimit: 2/m}")) for _ in range(3)))
     assert arrivals[2] - arrivals[0] >= 60
 

@@ -102,10 +102,10 @@ class Gate:
                 self._let_through(health, now)
                 driver.batch.write_now(partial(stored.put, *self._key, health))
             if health.is_open:
-                self._tell_of_outage(health, now)
+                self._tell_of_outage(health)
             wake_at = self._next(health, now)[1]
         if self._paced:
-            driver.batch.afterwards.append(self._launched)
+            driver.batch.afterwards.append(self._launching)
         self._set_timers(wake_at)
 
     @property
@@ -113,11 +113,16 @@ class Gate:
         return self._at_slot is not None and not self._at_slot.ready and not self._at_slot.is_over
 
     def _note_delay(self) -> None:
-        """A call that a slot or a slow commit has held up puts off the next by as much, to keep the rate."""
+        """A call that a slot, a commit or its own start has held up puts off the next by as much."""
         if self._paced and not self._awaits_slot:
             let_at, next_at = self._paced
             if (delay := self._driver.clock.now() - let_at) > CATCH_UP:
                 self._not_before = next_at + delay
+
+    def _launching(self) -> None:
+        """Two turns of the loop later, each call has had its first, in which it may have loaded its client."""
+        soon = self._driver.loop.call_soon
+        soon(soon, self._launched)
 
     def _launched(self) -> None:
         self._note_delay()
@@ -161,7 +166,7 @@ class Gate:
                 self._paced = now, health.next_call_at
             ticket.job.take_slot()
 
-    def _tell_of_outage(self, health: Health, now: float) -> None:
+    def _tell_of_outage(self, health: Health) -> None:
         cause = (
             f"{health.tripped_by} tripped it" if health.tripped_by else f"{health.last_code} came too often"
         )
@@ -174,9 +179,7 @@ class Gate:
             for ticket in reversed(untold):
                 ticket.was_told = True
                 if ticket.limits.breaker and ticket.limits.breaker.when_open == "fail":
-                    ticket.job.refuse(
-                        Failure("CIRCUIT_OPEN", f"the breaker {which}", None, True, health.probe_at - now)
-                    )
+                    ticket.job.refuse(Failure("CIRCUIT_OPEN", f"the breaker {which}", retryable=True))
                 else:
                     ticket.job.log("WARN", f"{WAITING} {which}")
                     queue.append(ticket)
