@@ -127,7 +127,7 @@ def _skipped_outputs(node: Node, readers: Mapping[str, set[str]]) -> Iterator[Ca
         outside = readers.get(node.id, set()) - {node.id, *(each.id for each in node.descendants())}
         if outside:
             reader = f"'{min(outside)}' reads" if min(outside) else "the flow reads"
-            cause = f"after a skip it has no outputs, but {reader} them"
+            cause = f"with no schema, a skip leaves it no outputs, but {reader} them"
             yield node.id, "skippable", f"{cause}; give 'skippable' an 'outputSchema'"
 
 
@@ -140,7 +140,7 @@ def _no_fallback(node: Node, plan: Plan) -> Iterator[Caution]:
     ):
         return
     written = "".join(task.value.split())
-    possible: Sequence[str] | None = None if is_template(task.value) else [task.value]
+    possible: Sequence[str] | None = None
     for item in plan.definition.inputs:
         always_set = item.required or item.defaults is not None
         if written == f"{{{{inputs.{item.id}}}}}" and always_set and not item.allow_custom_value:

@@ -27,6 +27,7 @@ SLA = "sla: [{id: quick, type: MAX_DURATION, duration: 2m}]"
         (f"{SLA}\ntasks: [{SLOW}]", "but the SLA 'quick' ends them after 2m"),
         (f"tasks: [{{id: a, {GET}, skippable: true}}, {READER % ''}]", "no outputs, but 'b' reads them"),
         (SWITCH % "cases: {p: [{id: r, type: Return}]}", "it has no fallback"),
+        ("tasks: [{id: a, type: Switch, value: p, cases: {p: [{id: r, type: Return}]}}]", "no fallback"),
     ],
 )
 def test_what_is_unwise_is_warned_of(load, text, warning):
