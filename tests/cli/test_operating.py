@@ -88,7 +88,7 @@ def test_answering_each_kind_of_wait(cli):
     assert "ask: Ship bolts, 2?" in text
     rejected = cli.json(*offered(text, "reject")[0], "--reason", "too dear", exits=1)
     assert rejected["error"]["code"] == "REJECTED"
-    assert {"seen at the bank", "too dear"} <= {each["text"] for each in rejected["activity"]}
+    assert {"it's paid — seen at the bank", "too dear"} <= {each["text"] for each in rejected["activity"]}
 
 
 def test_answering_a_subflow_through_its_parent(cli):

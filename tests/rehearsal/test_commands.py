@@ -30,7 +30,7 @@ def test_explain(cli, tmp_path):
     assert "At worst: 3 calls in 3h." in policy
 
     document = cli.json("explain", file, "--fail", "find=HTTP_503:1", "--fail", "find=TIMEOUT:1")
-    assert (document["state"], document["elapsedSeconds"]) == ("PAUSED", 0.02)
+    assert (document["state"], document["elapsedSeconds"], document["id"]) == ("PAUSED", 0.02, "")
     assert [each["decision"] for each in document["taskRuns"][0]["attempts"]] == ["retry", "retry", None]
 
     told = cli("explain", file, "--fail", "send=TIMEOUT").stdout
@@ -58,6 +58,15 @@ def test_a_real_failure_becomes_a_test(cli, service, tmp_path):
     assert "has used 0 of 1 error links, 1 of 1 retry strategies" in passed
     assert "Found 1e3" in [line["message"] for line in cli.json("explain", file)["logs"]]
     assert len(cli.json("list")) == 1
+
+
+def test_a_signal_sent_with_a_reason_is_repeated_by_its_name(cli, tmp_path):
+    file = cli.write("id: main\ntasks: [{id: w, type: Wait, signal: paid}, {id: f, type: Fail}]")
+    paused = cli.json("run", file, exits=3)
+    failed = cli.json("signal", paused["id"], "paid", "--reason", "by phone", exits=1)
+    assert [each["text"] for each in failed["activity"]] == ["paid — by phone"]
+    (tmp_path / "main.test.yaml").write_text(cli("test", "--from", paused["id"]).stdout)
+    assert "1 passed" in cli("test").stdout
 
 
 def test_differences_junit_and_slips(cli, tmp_path):

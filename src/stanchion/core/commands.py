@@ -386,7 +386,8 @@ def _signal(machine: Machine, signal: m.SendSignal) -> None:
     if not is_addressed(execution, signal):
         nearest = suggestion(signal.name, _signal_names(execution))
         raise Conflict(f"flow '{execution.plan.flow.id}' waits for no signal '{signal.name}'{nearest}")
-    _note(machine, "signal", msgspec.structs.replace(signal, reason=signal.reason or signal.name))
+    text = m.BEFORE_REASON.join(filter(None, (signal.name, signal.reason)))
+    _note(machine, "signal", msgspec.structs.replace(signal, reason=text))
     for run in open_waits(execution):
         if run.wait and run.wait.signal == signal.name and _closes_at(run) > machine.now:
             answer(machine, run, {"data": signal.data})

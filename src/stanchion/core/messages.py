@@ -58,6 +58,10 @@ class Resume(Command, kw_only=True, frozen=True):
     inputs: dict[str, Any]
 
 
+#: In the activity log, this parts a signal's name from the reason for sending it.
+BEFORE_REASON = " — "
+
+
 class SendSignal(Command, kw_only=True, frozen=True):
     name: str
     data: Any = None

@@ -43,6 +43,9 @@ async def explain(stage: Stage, scenario: Scenario, steer: bool = False) -> Rehe
 def document(rehearsal: Rehearsal, settings: Settings) -> dict[str, Any]:
     """The execution's document, with what only a rehearsal has."""
     return rehearsal.execution.document() | {
+        # It is not stored, so no command could act on it.
+        "id": "",
+        "nextSteps": [],
         "elapsedSeconds": rehearsal.elapsed_seconds,
         "timeline": timeline(rehearsal),
         "notes": rehearsal.notes,

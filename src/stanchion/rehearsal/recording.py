@@ -10,6 +10,7 @@ import yaml
 
 from stanchion.actions import TASKS
 from stanchion.core.errors import INTERRUPTED, TIMEOUT, classify
+from stanchion.core.messages import BEFORE_REASON
 from stanchion.core.state import BAD, FAILED, SKIPPED, SUCCESS, WARNING
 from stanchion.flow.task import Action, InstantAction
 from stanchion.runtime.results import Activity, Attempt, TaskRun
@@ -86,7 +87,7 @@ def _operator(
             continue
         operation: Data = {"action": each.kind, "at": _between(heading["startedAt"], each.at)}
         if each.kind == "signal":
-            operation["name"] = each.text
+            operation["name"] = (each.text or "").partition(BEFORE_REASON)[0]
         elif each.task_id and each.kind not in ("restart", "kill"):
             operation["task"] = each.task_id
         fitting = (
