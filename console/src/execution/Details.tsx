@@ -15,7 +15,7 @@ interface Props {
 
 function Relative({ execution }: { execution: Summary }) {
   return (
-    <span className="row">
+    <span className="row relative">
       <StateIcon state={execution.state} />
       <ExecutionLink id={execution.id} flow={execution} />
       <span className="muted">

@@ -298,6 +298,7 @@ function Notifications({ group }: { group: Schemas["NotificationGroup"] }) {
       {group.notifications.map((each) => (
         <p key={each.id} className={each.read ? "prose muted" : "prose entry-text"}>
           {each.kind === "hold" && `${each.taskId} failed, and was held. `}
+          {each.kind === "shield" && `${each.taskId} caught a failure. `}
           {each.text || each.taskId}
         </p>
       ))}

@@ -25,7 +25,8 @@ const COLUMNS: Column<Incident>[] = [
   },
   {
     title: "Flow",
-    width: "minmax(0, 1.4fr)",
+    width: "minmax(0, 1.9fr)",
+    phoneWidth: "minmax(0, 1.4fr)",
     cell: (each) => (
       <>
         <ExecutionLink id={each.exampleId} flow={each} />

@@ -15,12 +15,14 @@ const COLUMNS: Column<Schemas["AuditLine"]>[] = [
   { title: "Action", width: "150px", cell: (line) => <code>{line.action}</code> },
   {
     title: "Target",
-    width: "minmax(0, 1fr)",
+    width: "minmax(0, 1.6fr)",
     cell: ({ action, target }) =>
       /^(execution|todo)\./.test(action) ? (
         <ExecutionLink id={target} />
       ) : (
-        <span className="truncate">{target}</span>
+        <span className="truncate" title={target}>
+          {target}
+        </span>
       ),
   },
   {

@@ -1,10 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
-import { Ban, CircleCheck, CircleX, Pencil, Plug, Plus, Power } from "lucide-react";
+import { Ban, CircleCheck, CircleX, Maximize2, Pencil, Plug, Plus, Power } from "lucide-react";
 import { useState } from "react";
 import { api, unwrap, type Schemas } from "../api/client";
 import { useMay } from "../api/session";
 import { useAction } from "../api/useAction";
-import { ActionDialog, Badge, Button, DialogButton, Field, toast, type Column } from "../ui";
+import { ActionDialog, Badge, Button, Dialog, DialogButton, Field, toast, type Column } from "../ui";
 import { actionsColumn, RemoveButton, Section } from "./parts";
 
 type Connection = Schemas["Summary"];
@@ -48,11 +48,7 @@ const COLUMNS: Column<Connection>[] = [
     title: "Last error",
     width: "minmax(0, 2.5fr)",
     minor: true,
-    cell: (each) => (
-      <span className="truncate muted" title={each.lastError ?? ""}>
-        {each.lastError}
-      </span>
-    ),
+    cell: (each) => each.lastError && <LastError connection={each} />,
   },
   { ...actionsColumn("200px", (each: Connection) => <Actions connection={each} />), phoneWidth: "136px" },
 ];
@@ -83,6 +79,26 @@ export function Connections() {
       columns={COLUMNS}
       keyOf={(each) => each.name}
     />
+  );
+}
+
+/** The cause comes at the end of the message, which a row has no room for. */
+function LastError({ connection: { name, lastError } }: { connection: Connection }) {
+  return (
+    <>
+      <span className="truncate muted">{lastError}</span>
+      <DialogButton
+        small
+        variant="ghost"
+        icon={Maximize2}
+        aria-label={`Read the last error of ${name}`}
+        dialog={(onClose) => (
+          <Dialog title={`The last error of ${name}`} onClose={onClose}>
+            <p className="prose">{lastError}</p>
+          </Dialog>
+        )}
+      />
+    </>
   );
 }
 

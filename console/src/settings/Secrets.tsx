@@ -39,7 +39,12 @@ export function Secrets() {
   return (
     <Section
       label="Secrets"
-      about="Stored encrypted, and never shown again: not here, and not in logs or outputs."
+      about={
+        <>
+          Values that a flow reads with <code>{"{{ secret('NAME') }}"}</code>. They are stored encrypted, and
+          never shown again: not here, and not in logs or outputs.
+        </>
+      }
       action={
         isAdmin && (
           <DialogButton

@@ -1,5 +1,5 @@
 import { unifiedMergeView } from "@codemirror/merge";
-import { lineNumbers } from "@codemirror/view";
+import { EditorView, lineNumbers } from "@codemirror/view";
 import { useMemo } from "react";
 import { Code } from "./Code";
 
@@ -7,7 +7,11 @@ import { Code } from "./Code";
 export function Diff({ label, from, to }: { label: string; from: string; to: string }) {
   const extensions = useMemo(() => {
     const collapseUnchanged = from === to ? undefined : { margin: 4 };
-    return [lineNumbers(), unifiedMergeView({ original: from, mergeControls: false, collapseUnchanged })];
+    return [
+      lineNumbers(),
+      EditorView.lineWrapping,
+      unifiedMergeView({ original: from, mergeControls: false, collapseUnchanged }),
+    ];
   }, [from, to]);
   return (
     <Code

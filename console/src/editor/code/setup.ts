@@ -45,6 +45,6 @@ const theme = EditorView.theme({
 export const look: Extension = [theme, syntaxHighlighting(highlighting)];
 
 export function languageNamed(name: string): Extension {
-  if (name === "typescript") return javascript({ typescript: true });
+  if (name === "typescript") return [javascript({ typescript: true }), EditorView.lineWrapping];
   return name === "yaml" ? yaml() : [];
 }

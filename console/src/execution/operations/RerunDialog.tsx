@@ -91,10 +91,12 @@ function Consequences({ preview: { again, handlers, notRun, kept } }: { preview:
               </div>
             ),
         )}
-        <div>
-          <dt>Is not repeated</dt>
-          <dd>{kept ? plural(kept, "finished task run") : "Nothing is kept"}</dd>
-        </div>
+        {kept > 0 && (
+          <div>
+            <dt>Is not repeated</dt>
+            <dd>{plural(kept, "finished task run")}</dd>
+          </div>
+        )}
       </dl>
       {unsure.length > 0 && <UnsureNotice name={named(unsure)} />}
     </>

@@ -43,7 +43,7 @@ export function ResumeDialog({ target, message, onClose }: Props & { message?: s
   });
   return (
     <ActionDialog
-      title={`Resume ${taskName(target)}`}
+      title={`${target.schema ? "Fill in" : "Resume"} ${taskName(target)}`}
       verb="Resume"
       intro={message ?? "The execution carries on from this task."}
       schema={forms.isPending ? null : (forms.data?.[target.taskId ?? ""] ?? target.schema)}
