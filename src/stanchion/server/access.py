@@ -119,9 +119,10 @@ def _parameters_of(handler: BaseRouteHandler) -> frozenset[str]:
     return frozenset(each.field_alias for each in handler.create_kwargs_model({}).expected_query_params)
 
 
-def _refuse_unknown_parameters(connection: Connection, handler: BaseRouteHandler) -> None:
+def _refuse_unknown_parameters(connection: Connection) -> None:
     """A misspelt filter would otherwise give everything, and a misspelt `basedOn` save over a newer revision."""
-    known = _parameters_of(handler)
+    # Not the handler that a guard is given: that is a new copy each time, which the cache would miss.
+    known = _parameters_of(connection.route_handler)
     if unknown := sorted(set(connection.query_params) - known):
         takes = ", ".join(sorted(known)) or "none"
         raise ClientException(f"there is no parameter {unknown[0]!r}; this request takes {takes}")
@@ -132,7 +133,7 @@ async def authenticate(connection: Connection, handler: BaseRouteHandler) -> Non
     if not handler.opt.get("public"):
         connection.scope["state"]["caller"] = identify(connection)
         if connection.scope["query_string"]:
-            _refuse_unknown_parameters(connection, handler)
+            _refuse_unknown_parameters(connection)
 
 
 async def _the_engine(request: AnyRequest) -> Engine:

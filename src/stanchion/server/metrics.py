@@ -1,6 +1,7 @@
 """Prometheus metrics. Counters cover what this process has driven; gauges are read from the store."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import get_args
 
 from litestar import Response, get
@@ -42,12 +43,13 @@ class Metrics:
             registry=registry,
             buckets=_BUCKETS,
         )
-        self._attempts = Counter(
+        attempts = Counter(
             "stanchion_attempts",
             "Attempts that ended.",
             (*flow, "state", "code", "decision"),
             registry=registry,
         )
+        self._attempts_of = cache(attempts.labels)
         self._codes: set[str] = set()
         self.flow_problems = 0
 
@@ -58,7 +60,7 @@ class Metrics:
         flow = execution.plan.flow
         for _, attempt in ended_attempts(execution, new):
             code = self._bounded(execution.secrets.mask_text(attempt.error.code)) if attempt.error else ""
-            self._attempts.labels(flow.namespace, flow.id, attempt.state, code, attempt.decision or "").inc()
+            self._attempts_of(flow.namespace, flow.id, attempt.state, code, attempt.decision or "").inc()
         if has_ended(execution, new):
             assert execution.root.ended_at
             self._executions.labels(flow.namespace, flow.id, execution.state).inc()

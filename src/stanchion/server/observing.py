@@ -1,16 +1,20 @@
 """Reading, from the facts of one commit, what metrics and traces report."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from stanchion.core import facts
 from stanchion.core.state import Attempt, Execution, Run
 
+_ENDINGS = (facts.AttemptEnded, facts.Decided)
+
 
 def ended_attempts(execution: Execution, new: Sequence[facts.Fact]) -> Iterator[tuple[Run, Attempt]]:
     """A failed attempt counts once it is decided on, which is after its error is mapped."""
-    numbers = [fact.run for fact in new if isinstance(fact, (facts.AttemptEnded, facts.Decided))]
-    for number, count in Counter(numbers).items() if numbers else ():
+    counts: dict[int, int] = {}
+    for fact in new:
+        if isinstance(fact, _ENDINGS):
+            counts[fact.run] = counts.get(fact.run, 0) + 1
+    for number, count in counts.items():
         run = execution.runs[number]
         # At most the last attempt is still open, or awaits its mapper.
         ended = [
@@ -18,7 +22,8 @@ def ended_attempts(execution: Execution, new: Sequence[facts.Fact]) -> Iterator[
             for each in run.attempts[-count - 1 :]
             if each.ended_at is not None and (each.decision or not each.error)
         ]
-        yield from ((run, attempt) for attempt in ended[-count:])
+        for attempt in ended[-count:]:
+            yield run, attempt
 
 
 def has_ended(execution: Execution, new: Sequence[facts.Fact]) -> bool:

@@ -2,6 +2,8 @@
 
 import json
 
+from stanchion.server import access
+
 from support.sample_flows import FORM, HELLO, UPLOAD
 from support.server import ok
 
@@ -59,6 +61,13 @@ def test_enabling_a_trigger_suggests_no_flow_of_another_namespace(server):
     server.save(HELLO)
     answer = server.client(server.token("operator", "shed")).post("/triggers/shed/hello/daily/enable")
     assert (answer.status_code, answer.json()["message"]) == (404, "there is no flow 'shed.hello'")
+
+
+def test_a_routes_parameters_are_worked_out_once(server):
+    ok(server.api.get("/attempts?limit=1"))
+    misses = access._parameters_of.cache_info().misses
+    ok(server.api.get("/attempts?limit=2"))
+    assert access._parameters_of.cache_info().misses == misses
 
 
 def test_a_parameter_is_never_ignored(server):
